@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from leakguard.static.arrays import columns, rows
+from leakguard.static.arrays.column_names import UNTOLD
 from leakguard.static.domain.affine import ONE, ZERO, Affine
 from leakguard.static.domain.data import COLUMNS, SAMPLES, Axis, Column, Data, new_axis
 from leakguard.static.domain.reach import Part, Read, Step, distinct
@@ -40,7 +41,8 @@ def shares_table(one: Data, other: Data) -> bool:
 
 def _broadcast(base: Data, other: Data) -> list[tuple[Axis, Axis]]:
     mine, theirs = base.leaves, other.leaves
-    if len(base.axes) > 2 and [a.length for a in base.axes[:-1]] == [a.length for a in other.axes[:-1]]:
+    batches = len(base.axes) == len(other.axes) > 1 and base.axes[0].length == other.axes[0].length
+    if batches and (len(base.axes) > 2 or base.axes[0].kind == SAMPLES):
         return list(zip(base.axes, other.axes, strict=True))
     if base.pandas and other.pandas:
         return list(zip(base.row_axes, other.row_axes, strict=False))
@@ -154,7 +156,7 @@ def as_table(data: Data, index: int = -1) -> Data:
     if size is not None and size <= MOST_COLUMNS and not axis.merged:
         made = [columns.as_one(data.where({axis.symbol: Affine(step)}).columns) for step in range(size)]
     else:
-        made = [Column(rows.collapse(data, [axis]), wide=True, pick=columns.UNTOLD)]
+        made = [Column(rows.collapse(data, [axis]), wide=True, pick=UNTOLD)]
     axes = [new_axis(kind=COLUMNS) if a is axis else new_axis(ONE) if a.is_columns else a for a in data.axes]
     return Data(axes, made, data.pandas)
 

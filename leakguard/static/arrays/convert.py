@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from typing import Any
 
 from leakguard.static.arrays import columns, rows
+from leakguard.static.arrays.column_names import UNTOLD
 from leakguard.static.arrays.combine import align, concatenate, elementwise
 from leakguard.static.domain.affine import ONE, ZERO, Affine, Symbol, always
 from leakguard.static.domain.data import (
@@ -97,7 +98,7 @@ def _table_for(value: Unknown) -> Data:
             reads = [
                 r.doubted() if data.row_axes else r for data in sources for r in rows.collapse(data, list(data.axes))
             ]
-            return Data([new_axis(kind=MAYBE_COLUMNS)], [Column(distinct(reads), wide=True, pick=columns.UNTOLD)])
+            return Data([new_axis(kind=MAYBE_COLUMNS)], [Column(distinct(reads), wide=True, pick=UNTOLD)])
         return lost(_call_site(value), [*collected, *value.inputs], value.size())
     roles = {part.role for part in reachable(value) if isinstance(part, Unknown)}
     kind = "parameter" if "parameter" in roles else "file" if "example" in roles else "array"
@@ -272,7 +273,7 @@ def _chained(stream: Stream, index: int, at: Site) -> Data:
     index = min(index, len(piece.axes) - 1) % len(piece.axes)
     axis, outer = piece.axes[index], Axis(symbol, stream.count)
     if axis.is_columns or (index and index == len(piece.axes) - 1):
-        made = Column(rows.collapse(piece, [outer, axis]), wide=True, pick=columns.UNTOLD)
+        made = Column(rows.collapse(piece, [outer, axis]), wide=True, pick=UNTOLD)
         return Data([*piece.axes[:index], new_axis(kind=COLUMNS), *piece.axes[index + 1 :]], [made], piece.pandas)
     own = [read for read in piece.reads if read.moves_with(symbol)]
     summarises = any(read.statistic for read in own) and not any(read.moves_with(axis.symbol) for read in own)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from leakguard.static.arrays import columns, layers, rows
+from leakguard.static.arrays.column_names import UNTOLD
 from leakguard.static.arrays.combine import align, clamped, elementwise
 from leakguard.static.arrays.convert import along_its_row, lost, sources_of, to_data
 from leakguard.static.domain.affine import ONE, SIZE, ZERO, Affine, fresh
 from leakguard.static.domain.data import COLUMNS, Column, Data, Mask, new_axis
 from leakguard.static.domain.reach import Part, Read, Step, distinct
-from leakguard.static.domain.values import Items, Site, Unknown, members, number_of
+from leakguard.static.domain.values import Items, Position, Site, Unknown, members, number_of
 
 EVERYTHING = slice(None)
 
@@ -105,8 +106,8 @@ def _on_columns(data: Data, place: int, key: Any, at: Site) -> Data:
 
 
 def _one_column(data: Data, key: Any, width: Affine) -> list[Column]:
-    if isinstance(key, str):
-        return columns.named(data, key)
+    if isinstance(key, str | Position):
+        return columns.named(data, key.name if isinstance(key, Position) else key)
     return columns.at_position(data.columns, columns.position_key(key, width))
 
 
@@ -175,7 +176,7 @@ def _blank_last_steps(data: Data, keys: list[Any], at: Site) -> None:
 
 def _make_columns(data: Data) -> None:
     width = data.axes[-1].length.integer
-    made = [Column()] * width if width is not None and 0 < width <= 64 else [Column(wide=True, pick=columns.UNTOLD)]
+    made = [Column()] * width if width is not None and 0 < width <= 64 else [Column(wide=True, pick=UNTOLD)]
     data.become(Data([*data.axes[:-1], new_axis(kind=COLUMNS)], made))
 
 

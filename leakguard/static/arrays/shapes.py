@@ -72,6 +72,8 @@ def reshape(data: Data, sizes: list[Affine | None]) -> Data:
     result = data.pinned()
     result.axes = tuple(leaf for leaf in result.leaves if leaf.length != ONE)
     wanted = [size for size in sizes if size != ONE]
+    if sizes[-1:] == [ONE] and len(result.columns) == 1 and not result.columns[0].wide:
+        result.axes = tuple(axis for axis in result.axes if not axis.is_columns)
     if len(wanted) == 2 and wanted[1] is None and wanted[0] and 0 < (wanted[0].integer or 0) < SHORTEST_TABLE:
         result.axes = tuple(axis for axis in result.axes if axis.kind != MAYBE_COLUMNS)  # one sequence, cut into a few
     if len(result.axes) > len(wanted):

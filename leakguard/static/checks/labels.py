@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from leakguard.static.arrays.columns import UNTOLD
+from leakguard.static.arrays.column_names import UNTOLD
 from leakguard.static.arrays.rows import is_long
 from leakguard.static.domain.affine import ZERO, Affine, always, bound
 from leakguard.static.domain.data import SAMPLES, Axis, Column, Data

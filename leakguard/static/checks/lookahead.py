@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from leakguard.geometry import Span, Timeline, reaches_target
-from leakguard.static.arrays.columns import UNTOLD
+from leakguard.static.arrays.column_names import UNTOLD
 from leakguard.static.checks.labels import Label, constant, holds_samples, labels_of, moving_axes, over, own_reads
 from leakguard.static.domain.affine import SHORTEST_TABLE, ZERO, Affine, always, bound, sometimes
 from leakguard.static.domain.data import SAMPLES, Axis, Data

@@ -38,7 +38,7 @@ class Splits:
 
     def _later(self, training: Training) -> list[Evaluation]:
         start = self._starts.get(training, len(self.all))
-        return self.all[start : start + MOST_RIVALS]
+        return [*self.all[start : start + MOST_RIVALS], *self.all[start + MOST_RIVALS :][-10:]]
 
     def is_final(self, evaluation: Evaluation, rivals_are_scored: bool = False) -> bool:
         """Validation rows count only when nothing else is held out."""
@@ -203,6 +203,7 @@ class Splits:
         ]  # fmt: skip
         training = evaluation.training
         tunes = selection.by_hand and not evaluation.is_interim and bool(training.passes)
+        tunes = tunes and not any(map(_leaves_rows_after, watched))
         if training.by_gradient:
             tunes = tunes and any(loop == at for at, _ in training.passes) and self._has_validation(evaluation)
         if reports or tunes:
@@ -236,6 +237,15 @@ def _is_a_trial(scoring: Scoring, with_models: bool) -> bool:
     same_rows = all(isinstance(key, tuple) for key in keys) and not any(rows.last.variables for rows in truth)
     made_anew = not any(run.model is part for run in scoring.runs for part in listed)
     return with_models or (bool(truth and scoring.passes) and same_rows and made_anew)
+
+
+def _leaves_rows_after(rows: Rows) -> bool:
+    """As many rows again were kept back, so there is a test, even if its use could not be followed."""
+    return (
+        not rows.end.variables
+        and bool(always(rows.table.length - rows.end * 2 + rows.first - 2))
+        and rows.first != rows.last
+    )
 
 
 def _extends(theirs: list[Rows], mine: list[Rows], trained: list[Rows]) -> bool:

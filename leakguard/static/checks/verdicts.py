@@ -70,6 +70,7 @@ class Judgement:
             self.findings += self._lookahead(splits) or self._lookahead_in_tests(splits)
         if not self.is_text and (self.temporal or self.sequential):
             ordered = self.temporal and not any(map(_is_own_sequence, self.labels))
+            ordered = ordered and not any(map(_is_made_anew, self.inputs))
             self.findings += splits.findings(training, ordered, reads_ahead=bool(self.findings))
 
     def _lookahead(self, splits: Splits) -> list[Finding]:
@@ -259,6 +260,12 @@ def _surrounds(leak: Leak) -> bool:
 def _is_own_sequence(read: Read) -> bool:
     """Samples that are whole sequences have no order among themselves."""
     return any(abs(read.last.weight(symbol)) >= LONGEST_SEQUENCE for symbol in read.last.variables)
+
+
+def _is_made_anew(inputs: Data) -> bool:
+    """Each sample is a simulation of its own."""
+    simulated = any(inputs.reads) and all(read.table.kind in ("random", "generated") for read in inputs.reads)
+    return simulated and len(inputs.axes) > 2 and not any(inputs.mentions(a.symbol) for a in inputs.axes[0].leaves)
 
 
 def _smooths(leak: Leak, rows: Rows) -> bool:

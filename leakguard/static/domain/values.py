@@ -168,6 +168,16 @@ class Unknown(Value):
         return self.inputs if self.data is None else [self.data]
 
 
+class Position(Unknown):
+    """Where the column of this name stands in its frame."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, at: Site, name: str) -> None:
+        super().__init__(at)
+        self.name = name
+
+
 class Stream:
     """A run of `count` elements in a sequence, each a function of its position."""
 

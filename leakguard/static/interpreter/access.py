@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from leakguard.static.arrays import rows
-from leakguard.static.arrays.columns import NameTest, OtherNames, failing, listed, names_of, same_name, slice_names
+from leakguard.static.arrays.column_names import NameTest, OtherNames, failing, listed, names_of, same_name
+from leakguard.static.arrays.columns import slice_names
 from leakguard.static.arrays.convert import elements, is_literal_series, is_raw, known_data, sources_of, to_data
 from leakguard.static.arrays.indexing import bounds
 from leakguard.static.domain.affine import ZERO, Affine, always, plain
@@ -16,6 +17,7 @@ from leakguard.static.domain.values import (
     Call,
     Items,
     Lookup,
+    Position,
     Site,
     Stream,
     Unknown,
@@ -171,6 +173,9 @@ def from_lookup(lookup: Lookup, key: Any, at: Site) -> Any:
         for other, value in lookup.entries.items()
         if same_name(other, name) or not (is_constant(other) and is_constant(name))
     ]
+    by_column = isinstance(name, str) and any(isinstance(other, OtherNames) for other in lookup.entries)
+    if by_column and all(isinstance(value, int | Affine) for value in similar):
+        return Position(at, name)
     if similar:
         result = similar[0]
         for value in similar[1:4]:

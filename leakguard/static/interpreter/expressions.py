@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from leakguard.static.arrays.columns import NameCondition, NameTest
+from leakguard.static.arrays.column_names import NameCondition, NameTest
 from leakguard.static.arrays.combine import elementwise
 from leakguard.static.arrays.convert import known_data
 from leakguard.static.domain.data import Data

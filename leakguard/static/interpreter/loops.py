@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any, NamedTuple
 
-from leakguard.static.arrays.columns import OtherNames
+from leakguard.static.arrays.column_names import OtherNames
 from leakguard.static.arrays.combine import elementwise
 from leakguard.static.arrays.convert import known_data, sources_of, to_data
 from leakguard.static.domain.affine import VARIABLE, ZERO, Affine, Symbol, always

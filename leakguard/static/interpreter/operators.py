@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from leakguard.static.arrays import rows
-from leakguard.static.arrays.columns import NameTest, OtherNames, listed
+from leakguard.static.arrays.column_names import NameTest, OtherNames, listed
 from leakguard.static.arrays.convert import elements, known_data, sources_of, to_data, typical
 from leakguard.static.domain.affine import CUT, SIZE, VARIABLE, ZERO, Affine, Symbol, always, fresh, plain
 from leakguard.static.domain.data import Data

@@ -5,9 +5,21 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from leakguard.static.arrays.columns import NameTest, OtherNames, listed, name_pattern, same_name
+from leakguard.static.arrays.column_names import NameTest, OtherNames, listed, name_pattern, same_name
 from leakguard.static.arrays.convert import sources_of, to_data
-from leakguard.static.domain.values import HOLE, Call, Items, Lookup, Native, Site, Stream, Unknown, key_of, pack
+from leakguard.static.domain.values import (
+    HOLE,
+    Call,
+    Items,
+    Lookup,
+    Native,
+    Position,
+    Site,
+    Stream,
+    Unknown,
+    key_of,
+    pack,
+)
 from leakguard.static.interpreter.access import from_lookup
 from leakguard.static.interpreter.operators import is_constant, is_literal, text_of, without
 from leakguard.static.libraries import scoring
@@ -59,7 +71,7 @@ def _other_names(names: Items, call: Call) -> Any:
         return NameTest([], True, test) if test else Unknown(call.at, [names])
     doubted = names.like(list(names.entries))
     doubted.sure = False
-    return Unknown(call.at) if call.name in ("get_loc", "item") else doubted
+    return Unknown(call.at) if call.name == "item" else doubted
 
 
 def _text_method(call: Call) -> Any:
@@ -144,7 +156,7 @@ def _copy(call: Call) -> Any:
     return call.args[0].like(list(call.args[0].entries))
 
 
-@lists.define("index")
+@lists.define("index get_loc")
 def _index(call: Call) -> Any:
     items, value = call.args[0], call.arg(1)
     if items.sure and is_literal(value) and value in items.entries:
@@ -152,7 +164,7 @@ def _index(call: Call) -> Any:
         if all(map(is_constant, items.entries[:position])):
             return position
     scoring.computed_from_score(call)
-    return Unknown(call.at)
+    return Position(call.at, value) if isinstance(value, str) and is_literal(value) else Unknown(call.at)
 
 
 @lists.define("reverse")

@@ -82,9 +82,9 @@ def opened(call: Call) -> Table:
     return table
 
 
-def saved(path: Any, at: Site) -> list[Data]:
+def saved(path: Any, at: Site) -> list[Any]:
     """What the code itself has written to a file, which it may read back."""
-    written: list[Data] = at.vm.remember(("saved", path), list) if is_literal(path) and path else []
+    written: list[Any] = at.vm.remember(("saved", path), list) if is_literal(path) and path else []
     return written
 
 

@@ -14,6 +14,8 @@ from leakguard.static.domain.values import Call, Items, Lookup, Native, Site, St
 from leakguard.static.libraries import scoring
 
 INPUT_NAMES = ("X", "x", "data", "generator")
+STOPPING_LABEL = "stops training by the validation loss"
+CHECKPOINT_LABEL = "keeps the epoch with the best validation loss"
 PLATEAU_LABEL = "sets the learning rate by the validation loss"
 SEARCH_LABEL = "the search chooses its parameters by these rows"
 STOPPING_OPTIONS = ("early_stopping_rounds", "early_stopping_round", "od_wait", "use_best_model")
@@ -139,7 +141,9 @@ class Estimator(Value):
     def do_predict(self, call: Call) -> Any:
         if self.training is not None and self.training.forecaster:
             return forecast(self.training, call)
-        predicted = scoring.predict(self, scoring.arrays_in(call.arg(0, *INPUT_NAMES), call.at), call.at)
+        given = call.arg(0, *INPUT_NAMES)
+        given = to_data(given, call.at) if self.known and isinstance(given, Items) else given  # a list of samples
+        predicted = scoring.predict(self, scoring.arrays_in(given, call.at), call.at)
         if self.training is None or not self.training.targets or self.training.passes:
             return predicted
         return predicted.also(

@@ -6,12 +6,12 @@ from typing import Any
 
 from leakguard.static.arrays import rows, shapes, timing
 from leakguard.static.arrays.combine import elementwise
-from leakguard.static.arrays.convert import sources_of, to_data
+from leakguard.static.arrays.convert import each_array, sources_of, to_data
 from leakguard.static.domain.affine import ONE, SIZE, VARIABLE, ZERO, Affine, Symbol, fresh
 from leakguard.static.domain.data import COLUMNS, Column, Data, from_table, new_axis, positions, sequences
 from leakguard.static.domain.picks import Pick
 from leakguard.static.domain.reach import Step, Table
-from leakguard.static.domain.values import Call, Items, Unknown, members, number_of, size_of
+from leakguard.static.domain.values import Call, Items, Lookup, Unknown, members, number_of, size_of
 from leakguard.static.interpreter.objects import Imported
 from leakguard.static.interpreter.operators import binary, is_literal
 from leakguard.static.libraries import dates, standard, tensors
@@ -34,7 +34,7 @@ def _read(call: Call) -> Any:
 def _load(call: Call) -> Any:
     path = call.arg(0)
     if written := saved(path, call.at):
-        return written[-1].copy()
+        return each_array(written[-1], Data.copy)
     return call.at.vm.remember(("array", path), lambda: Unknown(call.at)) if is_literal(path) else Unknown(call.at)
 
 
@@ -42,6 +42,13 @@ def _load(call: Call) -> Any:
 def _save(call: Call) -> None:
     if isinstance(path := call.arg(0), str):
         saved(path.removesuffix(".npy") + ".npy", call.at).append(to_data(call.arg(1, "arr"), call.at).copy())
+
+
+@names.define("savez savez_compressed")
+def _save_several(call: Call) -> None:
+    if isinstance(path := call.arg(0), str):
+        arrays = {name: to_data(value, call.at).copy() for name, value in call.kwargs.items()}
+        saved(path.removesuffix(".npz") + ".npz", call.at).append(Lookup(arrays))
 
 
 @names.define("default_rng RandomState")

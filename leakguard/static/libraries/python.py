@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from leakguard.static.arrays import rows
-from leakguard.static.arrays.columns import OtherNames, listed
+from leakguard.static.arrays.column_names import OtherNames, listed
 from leakguard.static.arrays.combine import elementwise
 from leakguard.static.arrays.convert import component, known_data, mapped, sources_of, to_data, typical
 from leakguard.static.domain.affine import SIZE, ZERO, Affine, always, fresh, plain
@@ -26,7 +26,7 @@ from leakguard.static.domain.values import (
     pack,
 )
 from leakguard.static.interpreter import access
-from leakguard.static.interpreter.objects import Class, Imported, Instance, Super
+from leakguard.static.interpreter.objects import Class, Function, Imported, Instance, Super
 from leakguard.static.interpreter.operators import is_constant, text_of
 from leakguard.static.libraries import dates, scoring, tensors
 from leakguard.static.libraries.registry import Names
@@ -77,8 +77,8 @@ def _number(call: Call) -> Any:
         return ROUNDINGS[call.name](value) if call.name in ROUNDINGS else value
     if isinstance(value, str):
         return int(value) if value.isascii() and value.isdigit() and len(value) < 18 else Unknown(call.at)
-    if isinstance(value, Affine) and call.name == "abs" and always(value) is False:
-        return -value
+    if call.name == "abs" and (form := number_of(value)) is not None and always(form) is False:
+        return plain(-form)
     return value
 
 
@@ -236,6 +236,13 @@ def _reflect(call: Call) -> Any:
     if isinstance(target, Instance) and len(call.args) > 2 and name not in target.names and not target.defines(name):
         return call.args[2]
     return access.attribute(target, name, call.at)
+
+
+@builtins.define("property")
+def _property(call: Call) -> Any:
+    if isinstance(getter := call.arg(0, "fget"), Function):
+        getter.kind = "property"
+    return getter
 
 
 @builtins.define("vars")

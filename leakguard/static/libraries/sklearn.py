@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from leakguard.static.arrays import columns, rows
-from leakguard.static.arrays.columns import OtherNames
+from leakguard.static.arrays.column_names import OtherNames
 from leakguard.static.arrays.convert import to_data, typical
 from leakguard.static.domain.affine import CUT, Affine, fresh
 from leakguard.static.domain.data import Data, Mask, positions

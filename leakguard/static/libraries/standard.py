@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any
 
 from leakguard.static.arrays import rows
-from leakguard.static.arrays.columns import listed
+from leakguard.static.arrays.column_names import listed
 from leakguard.static.arrays.convert import each_array, elements, mapped, to_data, typical
 from leakguard.static.domain.affine import SIZE, VARIABLE, ZERO, Affine, Symbol, fresh
 from leakguard.static.domain.data import Data

@@ -27,7 +27,7 @@ from leakguard.static.domain.values import (
 from leakguard.static.interpreter.objects import MISSING, Instance
 from leakguard.static.interpreter.operators import truth
 from leakguard.static.libraries import scoring
-from leakguard.static.libraries.estimators import PLATEAU_LABEL, Stopper, watch
+from leakguard.static.libraries.estimators import CHECKPOINT_LABEL, PLATEAU_LABEL, STOPPING_LABEL, Stopper, watch
 from leakguard.static.libraries.keras.layers import Layer
 from leakguard.static.libraries.keras.table import names
 from leakguard.static.libraries.symbolic import Symbolic, deferred, is_symbolic, resolve
@@ -273,8 +273,8 @@ names.bases.update(Model=Subclassed, Sequential=lambda instance, at: Sequential(
 
 
 STEERING = {
-    "EarlyStopping": "stops training by the validation loss",
-    "ModelCheckpoint": "keeps the epoch with the best validation loss",
+    "EarlyStopping": STOPPING_LABEL,
+    "ModelCheckpoint": CHECKPOINT_LABEL,
     "ReduceLROnPlateau": PLATEAU_LABEL,
 }
 

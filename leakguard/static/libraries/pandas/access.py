@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from leakguard.static.arrays import columns, indexing, rows, timing
+from leakguard.static.arrays.column_names import NameTest, OtherNames, listed, names_of
 from leakguard.static.arrays.combine import align, as_table, shares_table
 from leakguard.static.arrays.convert import known_data, sources_of, to_data
 from leakguard.static.domain.affine import ZERO, Affine
@@ -68,7 +70,7 @@ def set_index(data: Data, labels: Data, at: Site) -> Data:
 def _is_names(key: Any) -> bool:
     if isinstance(key, Unknown):
         return key.data is None and not sources_of(key)
-    return all(isinstance(name, str | int | Unknown | columns.OtherNames) for name in columns.listed(key))
+    return all(isinstance(name, str | int | Unknown | OtherNames) for name in listed(key))
 
 
 def _is_computed(key: Any) -> bool:
@@ -77,9 +79,7 @@ def _is_computed(key: Any) -> bool:
 
 
 def _select(data: Data, key: Any) -> Data:
-    numbered = [
-        name for name in columns.listed(key) if isinstance(name, int) and all(c.name != name for c in data.columns)
-    ]
+    numbered = [name for name in listed(key) if isinstance(name, int) and all(c.name != name for c in data.columns)]
     if numbered:  # a frame made from an array names its columns by position
         picked = [columns.as_one(columns.at_position(data.columns, name)) for name in numbered]
         return columns.with_columns(data, picked, keep_axis=isinstance(key, Items))
@@ -103,7 +103,7 @@ def item(data: Data, key: Any, at: Site) -> Any:
         return _select(data, key)
     if isinstance(key, str):
         return data.copy()
-    if surely_frame and isinstance(key, Items) and all(isinstance(e, Data) and not e.mask for e in columns.listed(key)):
+    if surely_frame and isinstance(key, Items) and all(isinstance(e, Data) and not e.mask for e in listed(key)):
         return data.having(column.doubted() for column in data.columns)  # names that were worked out from the data
     if isinstance(key, Data) and key.is_frame:  # `frame[frame > 0]`
         return data.copy()
@@ -171,8 +171,8 @@ class Indexer(Value):
         if not self.labels:
             return indexing.index(self.data, key, at)
         (chosen, names), data = self._split(key), self.data
-        if isinstance(names, columns.NameTest) or _is_computed(names):
-            names = at.vm.item(columns.names_of(data), names, at)
+        if isinstance(names, NameTest) or _is_computed(names):
+            names = at.vm.item(names_of(data), names, at)
         if isinstance(names, slice):
             data = (
                 data
@@ -196,8 +196,11 @@ class Indexer(Value):
                 data.become(data.also(r if whole or r.statistic else r.doubted() for r in placed.reads))
         elif isinstance(chosen, slice) and chosen == indexing.EVERYTHING:
             assign_item(data, names, value, at)
+        elif value is math.nan:  # gaps are made in a column that is there
+            for name in listed(names):
+                data.become(columns.assign(data, name, timing.unfilled(columns.select(data, name)).columns[0]))
         else:
-            for name in columns.listed(names):
+            for name in listed(names):
                 old = Data(
                     data.axes[:1],
                     [
@@ -222,7 +225,7 @@ def assign_item(data: Data, key: Any, value: Any, at: Site) -> None:
         data.become(Data([new.row_axes[0], *as_table(data).axes[-1:]], data.columns, True))
     table = as_table(data) if data.column_axis is None else data
     new = joined_back(table, align(table, indexing.on_same_rows(new, table)), at)
-    names = columns.listed(key)
+    names = listed(key)
     for position, name in enumerate(names):
         column = new.columns[position] if len(new.columns) == len(names) > 1 else columns.as_one(new.columns)
         if len(names) > 1 and len(new.columns) == 1 and new.columns[0].wide:

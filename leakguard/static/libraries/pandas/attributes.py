@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from leakguard.static.arrays import columns
+from leakguard.static.arrays.column_names import names_of
 from leakguard.static.arrays.convert import along_its_row
 from leakguard.static.domain.data import Data
 from leakguard.static.domain.reach import Step
@@ -48,7 +48,7 @@ def attribute(data: Data, name: str, at: Site, calling: bool) -> Any:
     if not calling and data.column_axis is not None and any(column.name == name for column in data.columns):
         return access.item(data, name, at)
     if name in ("columns", "index") and data.axes:
-        return columns.names_of(data) if name == "columns" or data.axes[0].is_columns else access.index_of(data)
+        return names_of(data) if name == "columns" or data.axes[0].is_columns else access.index_of(data)
     if name in ("values", "array"):
         return Native(lambda call: data) if calling else tensors.convert(Call([data], {}, at))
     if name == "str":

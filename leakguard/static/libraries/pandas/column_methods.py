@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from leakguard.static.arrays import columns, rows, timing
+from leakguard.static.arrays.column_names import OtherNames, failing, listed, name_pattern, names_of
 from leakguard.static.arrays.combine import align, as_table, shares_table
 from leakguard.static.arrays.convert import known_data, relaid, sources_of, to_data
 from leakguard.static.domain.affine import ZERO
@@ -52,7 +53,7 @@ def _save(call: Call) -> None:
 
 @methods.define("keys")
 def _keys(call: Call) -> Any:
-    return columns.names_of(call.args[0])
+    return names_of(call.args[0])
 
 
 @methods.define("drop")
@@ -64,10 +65,10 @@ def _drop(call: Call) -> Any:
         or (data.axes and data.axes[0].is_columns)
     ):
         names = call.option("columns", default=labels)
-        only_some = isinstance(names, columns.OtherNames) and call.at.vm.guards  # a test of each column decides
+        only_some = isinstance(names, OtherNames) and call.at.vm.guards  # a test of each column decides
         return columns.drop(data, (lambda name: False) if only_some else names)
     dropped = known_data(labels)
-    leading = columns.listed(labels)
+    leading = listed(labels)
     if data.row_axes and data.axes[0].origin == ZERO and leading == list(range(len(leading))):
         return rows.cut(data, 0, size_of(len(leading)), None)
     return rows.remainder(data, dropped) if dropped else data.copy()
@@ -139,9 +140,9 @@ def _some_columns(call: Call) -> Any:
     if call.name == "filter" and isinstance(names, Items):
         return columns.select(data, names)
     pattern = re.escape(like) if isinstance(like := call.option("like"), str) else call.option("regex")
-    if test := columns.name_pattern(pattern):
-        return columns.drop(data, Items(columns.failing(columns.names_of(data).entries, test)))
-    kinds = [getattr(kind, "name", kind) for kind in columns.listed(call.arg(1, "include", "exclude"))]
+    if test := name_pattern(pattern):
+        return columns.drop(data, Items(failing(names_of(data).entries, test)))
+    kinds = [getattr(kind, "name", kind) for kind in listed(call.arg(1, "include", "exclude"))]
     numeric = any(isinstance(kind, str) and re.search("number|float|int", kind) for kind in kinds)
     keeps_numbers = call.name == "select_dtypes" and numeric != ("exclude" in call.kwargs)
     return data.copy() if keeps_numbers else data.having(column.perhaps() for column in data.columns)
@@ -243,7 +244,7 @@ def _items(call: Call) -> Any:
     data = call.args[0]
     if not data.is_frame:
         return call.at.vm.apply(Native(builtins.functions["zip"]), [access.index_of(data), data], call.at)
-    return Items([pack(name, access.item(data, name, call.at)) for name in columns.names_of(data).entries])
+    return Items([pack(name, access.item(data, name, call.at)) for name in names_of(data).entries])
 
 
 @methods.define("eval")

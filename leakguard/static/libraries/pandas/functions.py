@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from leakguard.static.arrays import columns, rows, shapes, timing
+from leakguard.static.arrays.column_names import UNTOLD, listed
 from leakguard.static.arrays.combine import align, as_table, shares_table, side_by_side
 from leakguard.static.arrays.convert import (
     along_its_row,
@@ -242,7 +243,7 @@ def _concat(call: Call) -> Any:
 
 def _lag_table(pieces: Items, at: Site) -> Data | None:
     """Shifts of one series by a loop's counter are the steps of a window."""
-    series = [to_data(piece, at) for piece in columns.listed(pieces)]
+    series = [to_data(piece, at) for piece in listed(pieces)]
     if (
         pieces.is_concrete
         or any(len(data.axes) != 1 for data in series)
@@ -276,7 +277,7 @@ def _collected(stream: Any, at: Site) -> Data:
     table = as_table(to_data(piece, at))
     reads = tuple(read.over(symbol, ZERO, stream.count - 1) for read in table.reads)
     width = None if any(column.wide for column in table.columns) else stream.count * len(table.columns)
-    return table.having([Column(reads, wide=True, pick=columns.UNTOLD, width=width)])
+    return table.having([Column(reads, wide=True, pick=UNTOLD, width=width)])
 
 
 @names.define("merge merge_asof merge_ordered")
@@ -287,7 +288,7 @@ def merge(call: Call) -> Any:
     result = left
     for other in members(given):
         right = as_table(to_data(other, at))
-        keys = [key for key in columns.listed(call.option("on", "right_on")) if key is not None]
+        keys = [key for key in listed(call.option("on", "right_on")) if key is not None]
         right = _by_moved_key(left, right, keys, at)
         if call.option("direction") in ("forward", "nearest"):
             right = timing.spread(

@@ -6,6 +6,7 @@ from copy import copy
 from typing import Any
 
 from leakguard.static.arrays import columns, rows, timing
+from leakguard.static.arrays.column_names import listed
 from leakguard.static.arrays.combine import as_table, elementwise
 from leakguard.static.arrays.convert import known_data, sources_of, to_data
 from leakguard.static.domain.affine import ONE, SIZE, fresh
@@ -29,6 +30,7 @@ from leakguard.static.domain.values import (
 from leakguard.static.libraries.pandas.access import Indexer, joined_back, tells_time
 
 REDUCTIONS = frozenset("mean std var min max median sum prod quantile sem skew first last ohlc agg aggregate".split())
+NEVER_RECUR = ("the index", "the date", "the year", "the days")  # unlike an hour or a month
 COUNTS = frozenset({"count", "size", "nunique", "cumcount", "ngroup"})
 
 
@@ -103,7 +105,7 @@ class Groups(Value):
     def __init__(self, data: Data, keys: Any, at: Site, by_date: bool | None = None) -> None:
         self.data, self.keys, self.at = data, keys, at
         self.key_columns: list[Column] = []  # kept in the result of `as_index=False`
-        self.by_date = any(map(self._is_date, columns.listed(keys))) if by_date is None else by_date
+        self.by_date = any(map(self._is_date, listed(keys))) if by_date is None else by_date
 
     @property
     def each(self) -> Data:
@@ -117,10 +119,7 @@ class Groups(Value):
             if isinstance(key, Data)
             else [r for c in columns.named(self.data, key) for r in c.reads if r.sure]
         )
-        return any(
-            tells_time(read) and not (read.calendar and read.pick.name != "the index" and read.pick.name != "the date")
-            for read in reads
-        )
+        return any(tells_time(read) and (not read.calendar or read.pick.name in NEVER_RECUR) for read in reads)
 
     def item(self, key: Any, at: Site) -> Any:
         narrowed = copy(self)
@@ -171,25 +170,21 @@ class Groups(Value):
         return self.data.shaped(self.data.axes[:1]).having([Column(tuple(reads[:1]))])
 
     def step(self, data: Data, at: Site) -> Step:
-        if self.by_date and any(
-            isinstance(key, Record | Data) for key in columns.listed(self.keys)
-        ):  # a coarser period
+        if self.by_date and any(isinstance(key, Record | Data) for key in listed(self.keys)):  # a coarser period
             return Step("bar", at, "period", "unfinished")
         learned = (
             () if self.by_date else timing.statistic(data, at, "takes a statistic of each group, over all its rows")
         )
-        return Step("group", at, repr(sorted(map(repr, columns.listed(self.keys)))), learned)
+        return Step("group", at, repr(sorted(map(repr, listed(self.keys)))), learned)
 
     def aggregate(self, call: Call) -> Any:
         """One row a group. They stand in for the rows they came from until they are joined back."""
         data, wanted = self.data, call.arg(0)
-        if all(isinstance(name, str) and name in COUNTS for name in columns.listed(wanted)):
+        if all(isinstance(name, str) and name in COUNTS for name in listed(wanted)):
             return self.counted(Call([], {}, call.at, "count"))
         if call.name in ("agg", "aggregate") and data.is_frame:
             pairs = {
-                name: columns.listed(spec)[0]
-                for name, spec in call.kwargs.items()
-                if isinstance(spec, Items) and spec.entries
+                name: listed(spec)[0] for name, spec in call.kwargs.items() if isinstance(spec, Items) and spec.entries
             }
             pairs = {name: name for name in wanted.entries} if isinstance(wanted, Lookup) else pairs
             if pairs:
@@ -202,7 +197,7 @@ class Groups(Value):
             names = (
                 ["open", "high", "low", "close"]
                 if call.name == "ohlc"
-                else columns.listed(wanted)
+                else listed(wanted)
                 if wanted
                 else list(call.kwargs)
             )
@@ -258,6 +253,6 @@ def groupby(call: Call) -> Groups:
     groups = Groups(call.args[0], known_data(keys) or keys, call.at)
     if call.option("as_index") is False:
         groups.key_columns = [
-            columns.as_one(columns.named(groups.data, key)) for key in columns.listed(keys) if isinstance(key, str)
+            columns.as_one(columns.named(groups.data, key)) for key in listed(keys) if isinstance(key, str)
         ]
     return groups

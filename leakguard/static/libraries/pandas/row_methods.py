@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from leakguard.static.arrays import columns, rows, timing
+from leakguard.static.arrays.column_names import listed
 from leakguard.static.arrays.combine import as_table, concatenate, elementwise
 from leakguard.static.arrays.convert import elements, known_data, mapped, sources_of, to_data
 from leakguard.static.arrays.indexing import index
@@ -34,7 +35,7 @@ def _shift(call: Call) -> Any:
     data, periods = call.args[0], call.arg(1, "periods", default=1)
     if isinstance(periods, Items):
         return functions.beside(
-            [timing.shifted(data, first_axis(data), size_of(lag), call.at) for lag in columns.listed(periods)], call.at
+            [timing.shifted(data, first_axis(data), size_of(lag), call.at) for lag in listed(periods)], call.at
         )
     count = number_of(periods)
     unit = call.arg(2, "freq")
@@ -115,7 +116,7 @@ def _set_index(call: Call) -> Any:
     data, key = call.args[0], call.arg(1, "keys")
     if isinstance(key, Data) or data.column_axis is None:
         return access.set_index(data, to_data(key, call.at), call.at)
-    labels = columns.select(data, next(iter(columns.listed(key)), None))
+    labels = columns.select(data, next(iter(listed(key)), None))
     return access.set_index(data if call.option("drop") is False else columns.drop(data, key), labels, call.at)
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from itertools import accumulate, pairwise
 from typing import Any
 
-from leakguard.static.arrays import columns, rows, shapes
+from leakguard.static.arrays import rows, shapes
+from leakguard.static.arrays.column_names import listed
 from leakguard.static.arrays.combine import as_table, concatenate, side_by_side
 from leakguard.static.arrays.convert import along_its_row, elements, join_pieces, relaid, to_data
 from leakguard.static.arrays.indexing import EVERYTHING, index
@@ -98,7 +99,7 @@ def _append(call: Call) -> Any:
 @names.define("hstack vstack row_stack column_stack")
 def _glue(call: Call) -> Any:
     value = call.arg(0, "tup")
-    pieces = [to_data(piece, call.at) for piece in columns.listed(value)]
+    pieces = [to_data(piece, call.at) for piece in listed(value)]
     flat = all(len(piece.axes) <= 1 for piece in pieces)
     if call.name == "column_stack" and isinstance(value, Items) and value.is_concrete and pieces:
         return side_by_side(pieces)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from leakguard.static.arrays import attention, columns, layers, rows, shapes
+from leakguard.static.arrays import attention, layers, rows, shapes
+from leakguard.static.arrays.column_names import OtherNames
 from leakguard.static.arrays.combine import elementwise
 from leakguard.static.arrays.convert import elements, known_data, sources_of, to_data
 from leakguard.static.domain.affine import ONE, SIZE, ZERO, Affine, fresh
@@ -41,7 +42,7 @@ ERROR_SUMMARIES = ("mean", "sum", "median", "norm", "average", "nanmean", "reduc
 def convert(call: Call) -> Any:
     value = call.arg(0, *FIRST)
     if not isinstance(value, Value) or (
-        isinstance(value, Items) and any(isinstance(e, str | columns.OtherNames) for e in value.entries)
+        isinstance(value, Items) and any(isinstance(e, str | OtherNames) for e in value.entries)
     ):
         return value if value is not None else Unknown(call.at)
     data = to_data(value, call.at).copy()

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from leakguard.static.arrays import columns, rows, shapes, timing
+from leakguard.static.arrays import rows, shapes, timing
+from leakguard.static.arrays.column_names import listed
 from leakguard.static.arrays.combine import padded, side_by_side
 from leakguard.static.arrays.convert import relaid, to_data
 from leakguard.static.arrays.indexing import EVERYTHING, index
@@ -160,7 +161,7 @@ def _insert(call: Call) -> Any:
 def _delete(call: Call) -> Any:
     data, position = subject(call), call.arg(1, "obj")
     place = shapes.axis_index(data, one_axis(call, 2, 0))
-    gone = columns.listed(position)
+    gone = listed(position)
     if gone == list(range(len(gone))) or (data.axes and position in (-1, data.length(place).const - 1)):
         return index(
             data, pack(*[EVERYTHING] * place, slice(len(gone), None) if gone[:1] == [0] else slice(None, -1)), call.at

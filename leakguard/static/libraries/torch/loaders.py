@@ -1,4 +1,4 @@
-"""`torch.utils.data`, and Lightning's trainer."""
+"""`torch.utils.data`."""
 
 from __future__ import annotations
 
@@ -8,10 +8,8 @@ from leakguard.static.arrays import rows, shapes
 from leakguard.static.arrays.convert import collate, each_array, mapped, to_data
 from leakguard.static.domain.affine import ZERO
 from leakguard.static.domain.data import Data, positions
-from leakguard.static.domain.facts import Training
-from leakguard.static.domain.values import Call, Items, Lookup, Record, Site, Unknown, Value, count_of, members
-from leakguard.static.interpreter.objects import Instance
-from leakguard.static.libraries import python, scoring, standard
+from leakguard.static.domain.values import Call, Items, Record, Site, Unknown, Value, count_of, members
+from leakguard.static.libraries import python, standard
 from leakguard.static.libraries.torch.table import names
 
 
@@ -87,34 +85,3 @@ class Loader(Value):
             else:
                 self.whole = at.vm.apply(self.collate, [samples], at) if self.collate else collate(samples.entries, at)
         return [each_array(self.whole, shapes.as_samples)]
-
-
-@names.define("Trainer")
-class Trainer(Value):
-    def __init__(self, call: Call) -> None:
-        """Its settings do not matter."""
-
-    def _step(self, call: Call, stage: str, position: int) -> Any:
-        model, source, at = call.arg(0, "model"), call.arg(1, "datamodule", "train_dataloaders", "dataloaders"), call.at
-        holder = source if isinstance(source, Instance) else model
-        loader = call.arg(position, f"{stage}_dataloaders", "dataloaders")
-        if not isinstance(model, Instance):
-            return None
-        if not isinstance(loader, Loader) and isinstance(holder, Instance) and holder.defines(f"{stage}_dataloader"):
-            for hook, args in (("prepare_data", []), ("setup", [None])):
-                holder.send(hook, Call(list(args), {}, at))
-            loader = holder.send(f"{stage}_dataloader", Call([], {}, at))
-        method = {"train": "training", "val": "validation"}.get(stage, stage) + "_step"
-        return model.send(method, Call([loader.entries_for(at)[0], 0], {}, at)) if isinstance(loader, Loader) else None
-
-    def do_fit(self, call: Call) -> None:
-        loss = self._step(call, "train", 1)
-        loss = loss.entries.get("loss") if isinstance(loss, Lookup) else loss
-        if found := scoring.scores_in(loss):
-            found.train(call.at)
-        else:
-            Training(call.at, call.arg(0, "model"), [], [], [])
-        self._step(call, "val", 2)
-
-    def do_test(self, call: Call) -> None:
-        self._step(call, "test", 1)

@@ -94,7 +94,7 @@ class Subclassed(Module):
     do_add_module = do_register_buffer
 
 
-names.bases.update(Module=Subclassed, LightningModule=Subclassed)
+names.bases["Module"] = Subclassed
 
 
 class Extended(Subclassed):
