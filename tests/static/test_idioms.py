@@ -431,6 +431,27 @@ for width in (8, 16):
             kept = model
     if loss(model(x[-200:]), y[-200:]) < lowest:
         chosen = width""",
+    "a cut at the first row that passes a test": """fit-before-split
+table["z"] = StandardScaler().fit_transform(table[["load"]])
+cut = table[table["season"] == "winter"].index[0]
+model = Ridge().fit(*windows(table["z"].values[:cut]))
+model.score(*windows(table["z"].values[cut:]))""",
+    "a reading that is corrected by hand": """window-overlap
+table.loc[table["id"] == 7, "load"] = 4.5
+table.loc[table["id"] == 9, "temp"] = 4.5
+s = table["temp"].values
+x, y = windows(s)
+net.fit(x, x[:, -1])""",
+    "an import that was deleted": """fit-before-split
+scored(*windows(MinMaxScaler().fit_transform(df[["load"]])))""",
+    "a scaler of its own for the test file, whose forecasts are only drawn": """fit-before-split
+net.fit(*windows(StandardScaler().fit_transform(df[["load"]])))
+net.predict(windows(StandardScaler().fit_transform(pd.read_csv("later.csv")[["load"]]))[0])""",
+    "columns that are scaled in place by position": """clean
+df = df[["load", "temp"]].assign(label=df["load"].shift(-1))
+df.iloc[:, :-1] = df.iloc[:, :-1] / 10
+df.iloc[:, -1:] = df.iloc[:, -1:] / 10
+scored(df.values[:, :-1], df.values[:, -1])""",
     "Windows": """clean
 train, val, test = lg.Windows(df, lookback=168, horizon=24, target="load").split(val=0.15, test=0.15, scale="standard")
 stop = keras.callbacks.EarlyStopping()

@@ -8,7 +8,7 @@ from leakguard.static.arrays import columns, layers, rows
 from leakguard.static.arrays.column_names import UNTOLD
 from leakguard.static.arrays.combine import align, clamped, elementwise
 from leakguard.static.arrays.convert import along_its_row, lost, sources_of, to_data
-from leakguard.static.domain.affine import ONE, SIZE, ZERO, Affine, fresh
+from leakguard.static.domain.affine import CUT, ONE, SIZE, ZERO, Affine, fresh
 from leakguard.static.domain.data import COLUMNS, Column, Data, Mask, new_axis
 from leakguard.static.domain.reach import Part, Read, Step, distinct
 from leakguard.static.domain.values import Items, Position, Site, Unknown, members, number_of
@@ -76,7 +76,11 @@ def on_rows(data: Data, place: int, key: Any, at: Site) -> Data:
     if position is not None:
         parts = frozenset(part for read in key.reads for part in read.within) if isinstance(key, Data) else frozenset()
         start = rows.from_start(position, data.axes[place].length)
-        return rows.replace_axis(rows.tagged(data, place, parts), place, [], start)
+        found = rows.replace_axis(rows.tagged(data, place, parts), place, [], start)
+        tests = frozenset(part for read in data.reads for part in read.within if not part.random)
+        if tests and found.counter is not None and not position.terms:  # the first row that passes may be any row
+            found.counter = at.vm.remember(("found", tests, position), lambda: fresh(CUT))
+        return found
     if isinstance(key, Unknown) and sum(source.counter is not None for source in sources_of(key)) > 1:
         return lost(at, [data])  # it was computed from offsets, so it is no plain subset
     if isinstance(key, Unknown) and key.data is None:

@@ -213,7 +213,9 @@ class Holdout:
         tables = {rows.table for rows in trained}
         seen = {read.table for data in training.inputs for read in data.reads}
         if any(rows.table.kind == "file" and rows.table not in seen for rows in found) and seen >= tables:
-            return []  # the samples of another file, with some columns looked up in this one
+            # Windows of another file hold the values to compare with. Its other samples are for a submission.
+            slides = (len(moving_axes(run.inputs[0])) > 1 or len(run.inputs[0].axes) > 2) and self._lead(training) > 0
+            return [rows for rows in found if slides and rows.table not in seen]
         return [rows for rows in found if rows.table in tables and not always(rows.first - rows.table.length)]
 
     def _lead(self, training: Training) -> int:

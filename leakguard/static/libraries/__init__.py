@@ -30,8 +30,18 @@ MODELS = {
     **dict.fromkeys(("scipy", "pywt", "PyEMD", "emd", "vmdpy", "pykalman", "talib", "ta", "pandas_ta"), "signal"),
     "leakguard": "windows",
 }
-# What these names mean where a star import or a `%run` that cannot be followed defined them.
-ALIASES = {"np": "numpy", "pd": "pandas", "tf": "tensorflow", "keras": "keras", "torch": "torch", "nn": "torch.nn"}
+# What these names mean where a star import, a `%run` or a cell that was deleted defined them.
+ALIASES = {
+    "np": "numpy",
+    "pd": "pandas",
+    "tf": "tensorflow",
+    "keras": "keras",
+    "torch": "torch",
+    "nn": "torch.nn",
+    **{name: f"sklearn.{name}" for name in ("MinMaxScaler", "StandardScaler", "RobustScaler", "train_test_split")},
+    **{name: f"sklearn.{name}" for name in ("mean_squared_error", "mean_absolute_error", "r2_score")},
+    **{name: f"keras.{name}" for name in "Sequential Dense Dropout LSTM GRU Bidirectional EarlyStopping".split()},
+}
 INERT = frozenset(
     "matplotlib seaborn plotly pylab IPython rich altair bokeh missingno mplfinance wandb mlflow shap".split()
 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from leakguard.static.arrays import columns, indexing, rows, timing
@@ -14,6 +13,7 @@ from leakguard.static.domain.data import COLUMNS, Column, Data, Mask
 from leakguard.static.domain.picks import Pick
 from leakguard.static.domain.reach import Part, Read, Step, distinct
 from leakguard.static.domain.values import Items, Site, Unknown, Value, members, reachable
+from leakguard.static.interpreter.operators import is_literal
 from leakguard.static.libraries import dates
 
 INDEX = Pick(name="the index")
@@ -187,16 +187,19 @@ class Indexer(Value):
 
     def assign_item(self, key: Any, value: Any, at: Site) -> None:
         (chosen, names), data = self._split(key), self.data
+        all_rows = isinstance(chosen, slice) and chosen == indexing.EVERYTHING
+        if all_rows and not self.labels and data.is_frame:
+            picked = names_of(indexing.index(data, key, at))
+            if all(map(is_literal, picked.entries)) and isinstance(names, int | slice | Items):
+                return assign_item(data, picked, value, at)
         if not self.labels or isinstance(names, slice) or not _is_names(names):
             if sources_of(value):
-                whole = (
-                    isinstance(chosen, slice) and isinstance(names, slice) and chosen == names == indexing.EVERYTHING
-                )
+                whole = all_rows and isinstance(names, slice) and names == indexing.EVERYTHING
                 placed = align(data, to_data(value, at))
                 data.become(data.also(r if whole or r.statistic else r.doubted() for r in placed.reads))
-        elif isinstance(chosen, slice) and chosen == indexing.EVERYTHING:
+        elif all_rows:
             assign_item(data, names, value, at)
-        elif value is math.nan:  # gaps are made in a column that is there
+        elif isinstance(value, int | float) and not abs(value) <= 2:  # a gap or a correction, and no new label
             for name in listed(names):
                 data.become(columns.assign(data, name, timing.unfilled(columns.select(data, name)).columns[0]))
         else:
@@ -214,6 +217,7 @@ class Indexer(Value):
                     old = chosen.having(chosen.columns)  # a label, set where a test of the data holds
                 indexing.assign(old, chosen, to_data(value, at), at) if sources_of(value) else None
                 data.become(columns.assign(data, name, columns.as_one(align(data, old).columns)))
+        return None
 
 
 def assign_item(data: Data, key: Any, value: Any, at: Site) -> None:
