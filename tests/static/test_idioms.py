@@ -436,12 +436,9 @@ table["z"] = StandardScaler().fit_transform(table[["load"]])
 cut = table[table["season"] == "winter"].index[0]
 model = Ridge().fit(*windows(table["z"].values[:cut]))
 model.score(*windows(table["z"].values[cut:]))""",
-    "a reading that is corrected by hand": """window-overlap
-table.loc[table["id"] == 7, "load"] = 4.5
-table.loc[table["id"] == 9, "temp"] = 4.5
-s = table["temp"].values
-x, y = windows(s)
-net.fit(x, x[:, -1])""",
+    "a reading that is corrected by hand": """clean
+df.loc[df["temp"] > 50, "load"] = 4.5
+scored(df[["temp"]], df["load"])""",
     "an import that was deleted": """fit-before-split
 scored(*windows(MinMaxScaler().fit_transform(df[["load"]])))""",
     "a scaler of its own for the test file, whose forecasts are only drawn": """fit-before-split
@@ -452,6 +449,26 @@ df = df[["load", "temp"]].assign(label=df["load"].shift(-1))
 df.iloc[:, :-1] = df.iloc[:, :-1] / 10
 df.iloc[:, -1:] = df.iloc[:, -1:] / 10
 scored(df.values[:, :-1], df.values[:, -1])""",
+    "folds that each test on all later windows": """clean
+x, y = windows(df["load"].values)
+for fold in range(5):
+    end = int(len(x) * 0.6) + fold * int(len(x) * 0.08)
+    Ridge().fit(x[:end], y[:end]).score(x[end:], y[end:])""",
+    "a horizon that the user types, on a table of unknown origin": """unknown
+made, days = prepare(df)[["load"]], int(input())
+x, y = made.values[:-days], made["load"].shift(-days).values[:-days]
+a, b, c, d = train_test_split(x, y, shuffle=False)
+Ridge().fit(a, c).score(b, d)""",
+    "a scaler that saw the validation rows, with a test that is set aside": """clean
+scaler = StandardScaler()
+train, test = scaler.fit_transform(df[["load"]][:-500]), scaler.transform(df[["load"]][-500:])
+net.fit(*windows(train), validation_split=0.2)""",
+    "a forecast less the last known value is no score": """test-in-training
+s = df["load"].values
+x, y = windows(s)
+net.fit(x[:-500], y[:-500], validation_data=(x[-500:], y[-500:]), callbacks=[keras.callbacks.EarlyStopping()])
+net.evaluate(x[-500:], y[-500:])
+gain = np.array([net.predict(x[-1:])[0] for day in range(30)]) - s[-1]""",
     "Windows": """clean
 train, val, test = lg.Windows(df, lookback=168, horizon=24, target="load").split(val=0.15, test=0.15, scale="standard")
 stop = keras.callbacks.EarlyStopping()

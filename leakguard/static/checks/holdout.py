@@ -165,8 +165,9 @@ class Holdout:
         if scoring is not None and scoring.truth is not None and not self._is_an_input(scoring, run, training):
             same_pass = scoring.passes[: len(training.passes)] == training.passes
             moves = any(rows.last.variables for rows in trained) and not training.by_gradient and bool(training.passes)
-            truth = [rows for rows in target_rows(scoring.truth) if rows.table.kind not in ("lost", "parameter")]
-            known = any(rows.table is own.table for rows in truth for own in trained)
+            truth, tables = target_rows(scoring.truth), {own.table for own in trained}
+            truth = [rows for rows in truth if rows.table in tables or rows.table.kind not in ("lost", "parameter")]
+            known = any(rows.table in tables for rows in truth)
             given = [part for data in run.inputs[:1] for read in own_reads(data)[:1] for part in read.within]
             folds = {part for part in given if part.random and part.side is not None}  # of out-of-fold predictions
             truth = [rows._replace(within=rows.within | folds) for rows in truth]
@@ -321,7 +322,7 @@ def _passes(value: int, part: Part) -> bool:
 
 
 def _counters(spans: list[Rows]) -> set[Symbol]:
-    return {symbol for rows in spans for symbol in rows.last.variables}
+    return {symbol for rows in spans for symbol in (*rows.first.variables, *rows.last.variables)}
 
 
 def _input_parts(training: Training) -> frozenset[Part]:

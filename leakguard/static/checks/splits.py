@@ -11,7 +11,7 @@ from leakguard.static.checks.labels import moving_axes, own_reads, pooled_reads
 from leakguard.static.checks.wording import Place, finding
 from leakguard.static.domain.affine import always
 from leakguard.static.domain.data import Data
-from leakguard.static.domain.facts import Fact, Ranking, Run, Scoring, Selection, Training
+from leakguard.static.domain.facts import Fact, Ranking, Run, Scoring, Selection, SetAside, Training
 from leakguard.static.domain.reach import Part, Step
 from leakguard.static.domain.values import reachable
 
@@ -31,6 +31,7 @@ class Splits:
                     if _chooses(fact, scoring):
                         self.steering.setdefault(id(scoring), fact)
         self.submissions = [fact for fact in facts if isinstance(fact, Run) and any(map(_is_file, fact.inputs))]
+        self.kept_from_test = {fact.statistic for fact in facts if isinstance(fact, SetAside)}
         self.trained_tables = {rows.table for found in self.holdout.trained.values() for rows in found}
         self._starts: dict[Training, int] = {}
         for index, evaluation in enumerate(self.all):
@@ -97,6 +98,7 @@ class Splits:
                 if (
                     read.statistic
                     and read.statistic.at != training.at  # its own predictions, fed back
+                    and not (evaluation.is_interim and read.statistic in self.kept_from_test)
                     and not read.is_date
                     and not read.run
                     and span.may_hold(rows)

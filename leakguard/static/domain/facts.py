@@ -68,6 +68,14 @@ class Ranking(Selection):
         self.with_models = with_models
 
 
+class SetAside(Fact):
+    """A scaler that was fitted by `statistic` is applied to later rows than it saw, so those are the test."""
+
+    def __init__(self, at: Site, statistic: Step | None) -> None:
+        super().__init__(at)
+        self.statistic = statistic
+
+
 class Pass:
     """One pass of a loop."""
 

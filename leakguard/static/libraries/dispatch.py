@@ -210,8 +210,10 @@ def _residual(left: Any, right: Any, at: Site) -> Any:
     truth = right if predicted[0] else left
     data = known_data(truth)
     is_rows = any(not read.statistic for read in data.reads) if data else isinstance(truth, Items) and sources_of(truth)
-    score = scoring.score(left, right, at) if is_rows else None
     prediction = sides[predicted[1]]
+    one_value = data is not None and not data.row_axes and not any(read.last.variables for read in data.reads)
+    is_change = one_value and prediction is not None and bool(prediction.row_axes)
+    score = scoring.score(left, right, at) if is_rows and not is_change else None
     if score and prediction and any(not read.run and not read.statistic for read in prediction.reads):
         score.scorings[0].truth = None  # the prediction was mixed with other rows, so this may not be its label
     return score

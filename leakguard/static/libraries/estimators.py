@@ -6,9 +6,9 @@ from typing import Any
 
 from leakguard.static.arrays import layers, rows, shapes, timing
 from leakguard.static.arrays.convert import along_its_row, sources_of, to_data
-from leakguard.static.domain.affine import ONE, SIZE, fresh
+from leakguard.static.domain.affine import ONE, SIZE, always, bound, fresh
 from leakguard.static.domain.data import MAYBE_COLUMNS, Column, Data, new_axis
-from leakguard.static.domain.facts import Pass, Run, Score, Selection, Training
+from leakguard.static.domain.facts import Pass, Run, Score, Selection, SetAside, Training
 from leakguard.static.domain.reach import Read, Step
 from leakguard.static.domain.values import Call, Items, Lookup, Native, Site, Stream, Unknown, Value, members, number_of
 from leakguard.static.libraries import scoring
@@ -76,6 +76,9 @@ class Transformer(Value):
 
     def do_transform(self, call: Call) -> Any:
         data = to_data(call.arg(0, *INPUT_NAMES, "y"), call.at)
+        for given, seen in zip(data.reads, self.learned[:1], strict=False):
+            if given.table is seen.table and always(bound(given.first, upward=False) - seen.last - 1):
+                SetAside(call.at, seen.statistic)
         data = data.mixed() if self.mixes else timing.filled(data) if self.fills else data
         result = self.kept(data).also(self.learned)
         result.pandas = False
