@@ -469,6 +469,14 @@ x, y = windows(s)
 net.fit(x[:-500], y[:-500], validation_data=(x[-500:], y[-500:]), callbacks=[keras.callbacks.EarlyStopping()])
 net.evaluate(x[-500:], y[-500:])
 gain = np.array([net.predict(x[-1:])[0] for day in range(30)]) - s[-1]""",
+    "a training score on the last step of the horizon": """clean
+s = StandardScaler().fit_transform(df[["load"]])[:, 0]
+x, y = (np.array([s[i + a : i + b] for i in range(len(s) - 67)]) for a, b in ((0, 60), (60, 67)))
+net.fit(x, y)
+error = np.mean(abs(net.predict(x)[:, -1] - y[:, -1]))""",
+    "a random split of rows whose date is dropped": """unknown
+a, b, c, d = train_test_split(table.drop(columns=["Date", "price"]), table["price"])
+Ridge().fit(a, c).score(b, d)""",
     "Windows": """clean
 train, val, test = lg.Windows(df, lookback=168, horizon=24, target="load").split(val=0.15, test=0.15, scale="standard")
 stop = keras.callbacks.EarlyStopping()

@@ -231,7 +231,7 @@ class Holdout:
         result = []
         for rows in evaluation.rows:
             own = next((own for own in self.trained[evaluation.training] if own.table is rows.table), None)
-            if own is None or not own.may_hold(rows) or not own.meets(rows):
+            if own is None or not own.may_hold(rows) or not (own.meets(rows) or _is_a_later_step(own, rows)):
                 result.append(rows)
             elif always(rows.last - own.end - 1) and not always(own.end - own.table.length + 1):
                 result.append(rows._replace(first=own.last + 1))
@@ -293,6 +293,11 @@ class Holdout:
                 ):
                     return own, rows
         return None
+
+
+def _is_a_later_step(own: Rows, rows: Rows) -> bool:
+    """The training samples themselves, scored on a later step of their horizon."""
+    return rows.last - own.last == rows.first - own.first and bool(always(own.end - rows.last))
 
 
 def _is_mirrored(own: Rows, rows: Rows) -> bool:

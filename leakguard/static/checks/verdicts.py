@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from leakguard.findings import Finding, Fit, Verdict
 from leakguard.static.arrays.layers import as_steps
 from leakguard.static.checks.holdout import Rows, span_of
@@ -24,6 +26,7 @@ from leakguard.static.domain.reach import Read
 from leakguard.static.domain.values import Site
 
 MOST_TESTS = 6  # evaluations of one model whose own samples are judged
+CLOCK_NAME = re.compile(r"date|(date[_ -]?)?time(stamp)?", re.IGNORECASE)
 SEQUENCE_LAYERS = ("recurrent", "bidirectional", "attention")
 
 
@@ -65,18 +68,19 @@ class Judgement:
             self.comparisons += [
                 Comparison(data, self.targets[0], True).run() for data in self.inputs if self.comparisons
             ]
+        held = [rows for each in splits.holdout.evaluations[training] for rows in splits.held[id(each)]]
+        self.is_drawn = not self.is_text and any(part.random for rows in held for part in rows.within)
         self.findings: list[Finding] = []
         if self.temporal or any(read.table.dates for read in self.reads):
-            self.findings += self._lookahead(splits) or self._lookahead_in_tests(splits)
+            self.findings += self._lookahead(held) or self._lookahead_in_tests(splits)
         if not self.is_text and (self.temporal or self.sequential):
             ordered = self.temporal and not any(map(_is_own_sequence, self.labels))
             ordered = ordered and not any(map(_is_made_anew, self.inputs))
             self.findings += splits.findings(training, ordered, reads_ahead=bool(self.findings))
 
-    def _lookahead(self, splits: Splits) -> list[Finding]:
+    def _lookahead(self, held: list[Rows]) -> list[Finding]:
         leaks = [leak for comparison in self.comparisons for leak in comparison.leaks]
         if self.training.forecaster:  # smoothing its own history is honest, unless held-out rows took part
-            held = [rows for e in splits.holdout.evaluations[self.training] for rows in splits.held[id(e)]]
             leaks = [
                 leak
                 for leak in leaks
@@ -203,7 +207,16 @@ class Judgement:
             return "unknown", "its inputs and targets come from different tables", self.labels[0].table.at
         if self.sequential and not self.is_text and any(table.kind == "file" for table in tables):
             return "unknown", "its sequences were cut before they were loaded", tables[0].at
+        if self.is_drawn and (clock := _clock_column([*self.reads, *self.labels])):
+            doubted = f"its rows have a `{clock}` and are split at random, which leaks if they are a series"
+            return "unknown", doubted, tables[0].at
         return "not-temporal", "nothing orders its rows in time", None
+
+
+def _clock_column(reads: list[Read]) -> str | None:
+    """A name proves nothing, but a table with this one may not be called timeless."""
+    names = (name for read in reads for name in (*read.table.named, *read.pick.dropped) if isinstance(name, str))
+    return min(filter(CLOCK_NAME.fullmatch, names), default=None)
 
 
 def _lines_up(scoring: Scoring, inputs: Data) -> bool:
