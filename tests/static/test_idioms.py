@@ -477,6 +477,8 @@ error = np.mean(abs(net.predict(x)[:, -1] - y[:, -1]))""",
     "a random split of rows whose date is dropped": """unknown
 a, b, c, d = train_test_split(table.drop(columns=["Date", "price"]), table["price"])
 Ridge().fit(a, c).score(b, d)""",
+    "a table in an archive of arrays": """clean
+net.fit(*windows(pd.DataFrame(np.load("load.npz")["data"]).iloc[:, :-1].values))""",
     "Windows": """clean
 train, val, test = lg.Windows(df, lookback=168, horizon=24, target="load").split(val=0.15, test=0.15, scale="standard")
 stop = keras.callbacks.EarlyStopping()

@@ -76,7 +76,7 @@ def _literal_series(items: Items, at: Site) -> Data:
 def _promoted(value: Unknown) -> Data:
     if _WHOLE not in value.members:
         if (
-            value.owner and isinstance(value.owner[1], str) and value.owner[0].role != "module"
+            value.owner and isinstance(value.owner[1], str) and value.owner[0].role not in ("module", "archive")
         ):  # a column, if its owner is a frame
             owner, name = value.owner
             if _WHOLE not in owner.members:

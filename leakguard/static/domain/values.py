@@ -134,7 +134,7 @@ class Unknown(Value):
         self.members: dict[Any, Any] = {}
         self.owner: tuple[Unknown, Any] | None = None  # it is this attribute or item of that value
         self.loop: Symbol | None = None  # it is the element of this loop
-        # "parameter" of a function that nothing calls, "example" data of a library, or a missing "module"
+        # "parameter" of an uncalled function, "example" data of a library, "archive" of arrays, or a missing "module"
         self.role = ""
         self.number: Affine | None = None
         self.length: Affine | None = None

@@ -35,7 +35,9 @@ def _load(call: Call) -> Any:
     path = call.arg(0)
     if written := saved(path, call.at):
         return each_array(written[-1], Data.copy)
-    return call.at.vm.remember(("array", path), lambda: Unknown(call.at)) if is_literal(path) else Unknown(call.at)
+    loaded = call.at.vm.remember(("array", path), lambda: Unknown(call.at)) if is_literal(path) else Unknown(call.at)
+    loaded.role = "archive"
+    return loaded
 
 
 @names.define("save")
