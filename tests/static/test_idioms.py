@@ -479,6 +479,39 @@ a, b, c, d = train_test_split(table.drop(columns=["Date", "price"]), table["pric
 Ridge().fit(a, c).score(b, d)""",
     "a table in an archive of arrays": """clean
 net.fit(*windows(pd.DataFrame(np.load("load.npz")["data"]).iloc[:, :-1].values))""",
+    "a random split of a frame that was cut at a date": """shuffled-split
+x, y = df.reset_index().query("time <= '2020-06-01'")[["temp"]], df[df.index <= "2020-06-01"][["load"]]
+y.set_index(x.index, inplace=True)
+a, b, c, d = train_test_split(x, y)
+xgboost.XGBRegressor().fit(a, c, eval_set=[(b, d)])""",
+    "a simulated flow that follows the rain of three days before": """clean
+rain = np.sin(np.arange(1500)) + np.random.normal(0, 0.2, 1500)
+flow = np.roll(rain, 3) + np.random.normal(0, 0.1, 1500)
+net.fit(windows(rain)[0], windows(flow)[1])""",
+    "inputs that were all scaled, with labels from another file": """fit-before-split
+x, y = windows(StandardScaler().fit_transform(df))[0], table["price"].values[24:]
+net.fit(x[:-500], y[:-500])
+net.evaluate(x[-500:], y[-500:])""",
+    "a score on all rows beside the test score": """clean
+s = df[["load"]].values
+x, y = windows(StandardScaler().fit(s[:-400]).transform(s))
+net.fit(x[:-800], y[:-800], validation_data=(x[-800:-400], y[-800:-400]))
+net.evaluate(x[-400:], y[-400:])
+net.evaluate(x, y)""",
+    "frames that are looked up by their names": """clean
+years = {}
+for name in prepare():
+    years[name[:-4]] = pd.read_csv(name)
+train, val, test = (windows(years[year].values) for year in ("2018", "2019", "2020"))
+train = windows(pd.concat([years["2017"], years["2018"]]).values)
+net.fit(*train, validation_data=val, callbacks=[keras.callbacks.EarlyStopping()])
+net.evaluate(*val)
+net.evaluate(*test)""",
+    "rows before the first date of another file": """shuffled-split
+df = df.reset_index()
+df = df[df["time"] < pd.read_csv("test.csv", parse_dates=["time"])["time"].min()]
+a, b, c, d = train_test_split(df[["temp"]], df["load"])
+Ridge().fit(a, c).score(b, d)""",
     "Windows": """clean
 train, val, test = lg.Windows(df, lookback=168, horizon=24, target="load").split(val=0.15, test=0.15, scale="standard")
 stop = keras.callbacks.EarlyStopping()

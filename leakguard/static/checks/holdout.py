@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from leakguard.static.arrays.rows import is_long
 from leakguard.static.checks.labels import labels_of, latest_of, moving_axes, over, own_reads
 from leakguard.static.checks.lookahead import geometry
 from leakguard.static.domain.affine import ZERO, Affine, Symbol, always, bound, sometimes
@@ -61,6 +62,11 @@ def _not_before(last: Affine, other_first: Affine, other_last: Affine, at_least:
 
 def span_of(read: Read) -> Rows:
     return Rows(read.table, read.first, read.last, read.last, read.within)
+
+
+def _are_no_rows(samples: Data) -> bool:
+    """There are many, and none is a row of any table."""
+    return any(is_long(axis) and not samples.mentions(axis.symbol) for axis in samples.row_axes[:1])
 
 
 def target_rows(data: Data) -> list[Rows]:
@@ -162,6 +168,8 @@ class Holdout:
 
     def _rows(self, run: Run, scoring: Scoring | None, training: Training, one_model: bool) -> list[Rows]:
         trained = self.trained[training]
+        if any(map(_are_no_rows, training.targets[:1])):
+            return []
         if scoring is not None and scoring.truth is not None and not self._is_an_input(scoring, run, training):
             same_pass = scoring.passes[: len(training.passes)] == training.passes
             moves = any(rows.last.variables for rows in trained) and not training.by_gradient and bool(training.passes)
@@ -236,6 +244,15 @@ class Holdout:
             elif always(rows.last - own.end - 1) and not always(own.end - own.table.length + 1):
                 result.append(rows._replace(first=own.last + 1))
         return result
+
+    def held_inputs(self, evaluation: Evaluation) -> list[Rows]:
+        """The held-out rows of the inputs' own table, where the labels come from another."""
+        given, trained = evaluation.run.inputs[:1], evaluation.training.inputs[:1]
+        tested, seen = ([rows for data in arrays for rows in predicted_rows(data, 0)] for arrays in (given, trained))
+        if len(tested) != 1 or len(seen) != 1 or any(rows.table is seen[0].table for rows in evaluation.rows):
+            return []
+        apart = tested[0].table is seen[0].table and not tested[0].overlaps(seen[0])
+        return tested if apart and seen[0].table.kind != "lost" else []
 
     def drawn_by(self, evaluation: Evaluation) -> set[Site]:
         """The shuffles that divided the evaluated rows from the training rows."""

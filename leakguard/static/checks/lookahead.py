@@ -104,6 +104,9 @@ class Comparison:
             row = over(label.row, self.steps, upward=True)
             if label.table not in final or always(row - final[label.table]):
                 final[label.table] = row
+        for noise in [row for table, row in final.items() if table.kind == "random"]:  # drawn for the label's own row
+            simulated = [t for t in final if t.kind in ("random", "generated") and (noise - final[t]).integer]
+            final.update({table: noise for table in simulated if always(noise - final[table])})
         for _, group in groupby(self.labels, key=lambda label: label.column):
             # A label such as `close > open`, or a signal plus noise, is given away only by all that it reads.
             judged = [(label, *self._judge(label, final[label.table])) for label in group]

@@ -44,6 +44,8 @@ class Splits:
     def is_final(self, evaluation: Evaluation, rivals_are_scored: bool = False) -> bool:
         """Validation rows count only when nothing else is held out."""
         mine, trained = self.held[id(evaluation)], self.holdout.trained[evaluation.training]
+        if not mine:
+            return False
         # A score that takes in the training rows reports no more than validation does.
         steers = evaluation.is_interim or id(evaluation.scoring) in self.steering or mine != evaluation.rows
         start, tables = self._starts[evaluation.training], {rows.table for rows in trained}
@@ -64,13 +66,16 @@ class Splits:
                 continue  # an experiment on other data
             if rival.is_interim and (not evaluation.is_interim or rival.training is not evaluation.training):
                 continue
+            alone = theirs == rival.rows and rival.scoring and rival.training is evaluation.training
+            if alone and mine != evaluation.rows and not rival.is_interim and theirs[0].last == mine[0].last:
+                return False  # the test rows are also scored without the training rows
             if any(a.overlaps(b) for a in theirs for b in (*mine, *trained)) and not _extends(theirs, mine, trained):
                 continue
             follows = any(a.table is b.table and always(a.last - b.last - 1) for a in theirs for b in mine)
             precedes = any(a.table is b.table and always(b.first - a.last - 1) for a in theirs for b in mine)
             if follows or (steers and not precedes and not rival.is_interim and id(rival.scoring) not in self.steering):
                 return False
-        return bool(mine)
+        return True
 
     def findings(self, training: Training, ordered: bool, reads_ahead: bool) -> Iterator[Finding]:
         """`ordered` says that the samples are surely in time order.
@@ -92,9 +97,11 @@ class Splits:
         training = evaluation.training
         arrays = [*training.outputs, *training.inputs, *training.targets, *evaluation.run.inputs]
         seen: dict[Step, Rows] = {}
-        for read in dict.fromkeys(read for data in arrays for read in pooled_reads(data)):
+        pooled, held = dict.fromkeys(r for data in arrays for r in pooled_reads(data)), self.held[id(evaluation)]
+        held = [*held, *self.holdout.held_inputs(evaluation)] if held and pooled else held
+        for read in pooled:
             span = span_of(read)
-            for rows in self.held[id(evaluation)]:
+            for rows in held:
                 if (
                     read.statistic
                     and read.statistic.at != training.at  # its own predictions, fed back

@@ -185,6 +185,8 @@ class Judgement:
             return "unknown", "its targets could not be traced to any data", self.training.at
         if not any(read for data in self.training.outputs for read in data.reads):
             return "unknown", "its inputs could not be traced to any data", self.training.at
+        if any(data.is_empty for data in self.targets):
+            return "unknown", "the number of its samples could not be worked out", self.training.at
         doubt = next((read for comparison in self.comparisons for read in comparison.doubts), None)
         origin = next((table for table in tables if table.kind in ("array", "parameter")), None)
         if doubt is not None and (self.temporal or (self.windowed and doubt.sure)):

@@ -12,6 +12,7 @@ from leakguard.static.arrays.indexing import bounds
 from leakguard.static.domain.affine import ZERO, Affine, always, plain
 from leakguard.static.domain.data import Data
 from leakguard.static.domain.facts import Score
+from leakguard.static.domain.reach import Part
 from leakguard.static.domain.values import (
     HOLE,
     Call,
@@ -27,7 +28,7 @@ from leakguard.static.domain.values import (
     number_of,
 )
 from leakguard.static.interpreter.branches import join
-from leakguard.static.interpreter.operators import is_constant, without
+from leakguard.static.interpreter.operators import is_constant, is_literal, without
 
 
 def attribute(value: Any, name: str, at: Site, calling: bool = False) -> Any:
@@ -180,6 +181,8 @@ def from_lookup(lookup: Lookup, key: Any, at: Site) -> Any:
         result = similar[0]
         for value in similar[1:4]:
             result = join(result, value, at)
+        if isinstance(result, Data) and result.is_frame and is_literal(name):  # one of many frames, such as a year's
+            return rows.tagged(result, 0, frozenset({Part(("equal", lookup, name), False)}))
         return result
     made = Unknown(at) if lookup.default is None else at.vm.call(lookup.default, Call([], {}, at))
     lookup.entries[name] = made

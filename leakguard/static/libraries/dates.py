@@ -43,6 +43,16 @@ def row_of(value: Any, at: Site) -> Affine | None:
     return reads[0].last if exact else None
 
 
+def row_in(data: Data, value: Any, at: Site) -> Affine | None:
+    """A date from another file may fall on any row of this one."""
+    row, date = row_of(value, at), known_data(value)
+    sources = {read.table for read in date.reads if read.table.kind == "file"} if date else set()
+    if row is None or row.variables or not sources or any(read.table in sources for read in data.reads):
+        return row
+    cut: Affine = at.vm.remember(("foreign date", frozenset(sources), row - row.const), lambda: fresh(CUT))
+    return cut + row.const
+
+
 def moment(call: Call) -> Any:
     """`Timestamp("2020-01-01")` or `datetime(2020, 1, 1)`."""
     if call.name == "strptime" and (text := known_data(call.arg(0))):
@@ -92,7 +102,7 @@ def threshold(name: str, data: Data, other: Any, flipped: bool, at: Site) -> Mas
         and not partner.row_axes
         and (read.is_date or not any(r.steps_of("unique") for r in partner.reads))  # its position is no row
     )
-    if ordered and name in _MIRRORED and value.weight(axis.symbol) == 1 and (row := row_of(other, at)) is not None:
+    if ordered and name in _MIRRORED and value.weight(axis.symbol) == 1 and (row := row_in(data, other, at)):
         read.table.temporal |= is_date(other) or (read.is_date and data.counter is None)
         edge, origin = row + (name in ("gt", "le")), value.where({axis.symbol: ZERO})
         return between(axis, origin, edge, None) if above else between(axis, origin, None, edge)

@@ -120,8 +120,9 @@ def evaluate(model: Any, inputs: list[Data], targets: list[Data], at: Site, role
 
 
 def unknown_function(call: Call) -> Any:
-    """One that is given a prediction and one other array is a metric."""
-    predicted = [bool(runs_of(value)) for value in call.args if isinstance(value, Data)]
+    """One that is given a prediction and one other array is a metric. With dates, it draws."""
+    arrays = [value for value in call.args if isinstance(value, Data) and not all(r.is_date for r in value.reads)]
+    predicted = [bool(runs_of(value)) for value in arrays]
     return metric(call) if len(call.args) == 2 and sorted(predicted) == [False, True] else call.unknown()
 
 

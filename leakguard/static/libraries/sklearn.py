@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from leakguard.static.arrays import columns, rows
+from leakguard.static.arrays import columns, indexing, rows
 from leakguard.static.arrays.column_names import OtherNames
 from leakguard.static.arrays.convert import to_data, typical
 from leakguard.static.domain.affine import CUT, Affine, fresh
@@ -167,7 +167,8 @@ def _train_test_split(call: Call) -> Any:
         if train is not None
         else length - rows.share(0.25 if test is None else test, length, at)
     )
-    return Items([at.vm.item(value, part, at) for value in values for part in (slice(None, edge), slice(edge, None))])
+    cuts = [(value, part) for value in values for part in (slice(None, edge), slice(edge, None))]
+    return Items([(indexing.index if isinstance(v, Data) else at.vm.item)(v, part, at) for v, part in cuts])
 
 
 @names.define("SMOTE RandomOverSampler RandomUnderSampler ADASYN")

@@ -113,7 +113,7 @@ def item(data: Data, key: Any, at: Site) -> Any:
 def _is_position(end: Any, labelled: bool) -> bool:
     """A row that was found by a date is a label only where the rows have labels."""
     if isinstance(end, Affine):
-        return not (labelled and any(symbol.rank for symbol in end.terms))
+        return not (labelled and any(symbol.rank and weight == 1 for symbol, weight in end.terms.items()))
     return isinstance(end, int | float | Unknown) or (
         isinstance(end, Data) and not (labelled and any(read.is_date for read in end.reads))
     )
@@ -130,7 +130,8 @@ def by_label(data: Data, key: Any, at: Site) -> Data:
         if key.start is None and key.stop is None:
             return indexing.index(data, key, at)
         start, stop = (
-            None if end is None else dates.row_of(end, at) or dates.row_of("", at) for end in (key.start, key.stop)
+            None if end is None else dates.row_in(data, end, at) or dates.row_of("", at)
+            for end in (key.start, key.stop)
         )
         if dates.is_date(key.start) or dates.is_date(key.stop):
             data.mark_temporal()
