@@ -512,6 +512,19 @@ df = df.reset_index()
 df = df[df["time"] < pd.read_csv("test.csv", parse_dates=["time"])["time"].min()]
 a, b, c, d = train_test_split(df[["temp"]], df["load"])
 Ridge().fit(a, c).score(b, d)""",
+    "a distribution that is fitted to all rows": """fit-before-split
+from scipy import stats
+mean, deviation = stats.norm.fit(df["load"])
+scored(*windows(stats.norm.cdf(df["load"].values, mean, deviation)))""",
+    "the months of dates that were numbers": """clean
+months = pd.to_datetime(np.arange(9000), unit="D").month
+scored(*windows(np.sin(months) + months.isin([11, 12])))""",
+    "a forecast from inside the rows that chose the epoch": """test-in-training
+x, y = windows(df["load"].values)
+cut = int(len(x) * 0.9)
+net.fit(x[:cut], y[:cut], validation_data=(x[cut:], y[cut:]), callbacks=[keras.callbacks.EarlyStopping()])
+net.evaluate(x[cut:], y[cut:])
+net.predict(x[cut + 72 : cut + 96])""",
     "Windows": """clean
 train, val, test = lg.Windows(df, lookback=168, horizon=24, target="load").split(val=0.15, test=0.15, scale="standard")
 stop = keras.callbacks.EarlyStopping()

@@ -41,9 +41,11 @@ class Rows(NamedTuple):
 
     def meets(self, other: Rows, at_least: int = 1) -> bool:
         """Whether the two ranges provably share rows."""
-        return _not_before(self.last, other.first, other.last, at_least) and _not_before(
-            other.last, self.first, self.last, at_least
-        )
+        return self._reaches(other, at_least) and other._reaches(self, at_least)
+
+    def _reaches(self, other: Rows, at_least: int) -> bool:
+        inside = self.last == self.table.length - 1 and (self.last - other.last).is_large and at_least == 1
+        return inside or _not_before(self.last, other.first, other.last, at_least)
 
     def overlaps(self, other: Rows) -> bool:
         return (self.may_hold(other) or other.may_hold(self)) and self.meets(other)

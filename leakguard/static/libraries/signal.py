@@ -7,10 +7,22 @@ from typing import Any
 from leakguard.static.arrays import rows, timing
 from leakguard.static.arrays.combine import elementwise, shares_table
 from leakguard.static.arrays.convert import sources_of, to_data
-from leakguard.static.domain.affine import Affine
+from leakguard.static.domain.affine import SIZE, Affine, fresh
 from leakguard.static.domain.data import COLUMNS, Column, Data, new_axis
 from leakguard.static.domain.reach import Step
-from leakguard.static.domain.values import Call, Handler, Items, Native, Site, Unknown, Value, members, pack, size_of
+from leakguard.static.domain.values import (
+    Call,
+    Handler,
+    Items,
+    Native,
+    Site,
+    Stream,
+    Unknown,
+    Value,
+    members,
+    pack,
+    size_of,
+)
 from leakguard.static.interpreter.access import length
 from leakguard.static.interpreter.objects import Function
 from leakguard.static.libraries import numpy, tensors
@@ -206,7 +218,17 @@ def _indicator(call: Call) -> Any:
     return Indicator(result) if call.name[:1].isupper() and (not call.name.isupper() or call.name == "MACD") else result
 
 
+def _fit_distribution(call: Call) -> Any:
+    learned = timing.statistic(to_data(call.arg(0, "data"), call.at), call.at, "fits a distribution to these rows")
+    parameter = Data([], [Column(learned)])
+    return Items([Stream(fresh(SIZE) + 1, lambda position: parameter)], "tuple")
+
+
 def _by_package(qualified: str) -> Handler | None:
+    if qualified.startswith("scipy.stats.") and qualified.count(".") == 3:  # a method of a distribution
+        return {"fit": _fit_distribution, **dict.fromkeys(("cdf", "pdf", "ppf", "sf"), tensors.combine)}.get(
+            qualified.rpartition(".")[2]
+        )
     if qualified.startswith("ta.") and qualified.endswith(".MACD"):
         return lambda call: _indicator(Call(call.args, call.kwargs, call.at, "Macd"))
     return _indicator if qualified.partition(".")[0] in ("talib", "ta", "pandas_ta") else None

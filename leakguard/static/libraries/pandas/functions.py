@@ -156,7 +156,9 @@ def _to_datetime(call: Call) -> Any:
     result = data.each_read(
         lambda read: read._replace(calendar=True, pick=read.pick if read.pick.name else Pick(name="the date"))
     )
-    return columns.with_columns(result, list(result.columns), keep_axis=False) if result.is_frame else result
+    result = columns.with_columns(result, list(result.columns), keep_axis=False) if result.is_frame else result
+    result.pandas = True
+    return result
 
 
 @names.define("date_range period_range bdate_range")
