@@ -525,6 +525,11 @@ cut = int(len(x) * 0.9)
 net.fit(x[:cut], y[:cut], validation_data=(x[cut:], y[cut:]), callbacks=[keras.callbacks.EarlyStopping()])
 net.evaluate(x[cut:], y[cut:])
 net.predict(x[cut + 72 : cut + 96])""",
+    "the forecasts of a final refit, compared with earlier ones": """clean
+x, y = windows(df["load"].values)
+before = Ridge().fit(x[:-500], y[:-500]).predict(x[-500:])
+from sklearn.metrics import mean_squared_error
+mean_squared_error(before, Ridge().fit(x, y).predict(x[-500:]))""",
     "Windows": """clean
 train, val, test = lg.Windows(df, lookback=168, horizon=24, target="load").split(val=0.15, test=0.15, scale="standard")
 stop = keras.callbacks.EarlyStopping()

@@ -44,7 +44,8 @@ class Rows(NamedTuple):
         return self._reaches(other, at_least) and other._reaches(self, at_least)
 
     def _reaches(self, other: Rows, at_least: int) -> bool:
-        inside = self.last == self.table.length - 1 and (self.last - other.last).is_large and at_least == 1
+        share = other.last.weight(*self.last.terms) if len(self.last.terms) == len(other.last.terms) == 1 else 0
+        inside = self.last == self.table.length - 1 and 0 < share < 1  # it ends at a fraction of the table
         return inside or _not_before(self.last, other.first, other.last, at_least)
 
     def overlaps(self, other: Rows) -> bool:

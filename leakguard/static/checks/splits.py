@@ -149,6 +149,8 @@ class Splits:
         drawn = evaluation.run.role == "fold" and any(part.random for rows in evaluation.rows for part in rows.within)
         if evaluation.scoring is None or drawn:  # a library's own folds are apart
             return
+        if evaluation.scoring.truth and any(read.run for read in evaluation.scoring.truth.reads):
+            return  # two forecasts are compared
         fix = "end the training rows before the first held-out row"
         if pair := self.holdout.retrained(evaluation):
             places = [(pair[0].split.at, "training rows")] if pair[0].split else []
