@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable, Iterable
 
-import numpy as np
 import pandas as pd
 
 from leakguard.probes.repeatable import Array
+from leakguard.windows.spacing import clock_of
 
 
 def as_list(names: Hashable | Iterable[Hashable] | None) -> list[Hashable]:
@@ -16,6 +16,4 @@ def as_list(names: Hashable | Iterable[Hashable] | None) -> list[Hashable]:
 
 def instants(times: pd.Index) -> Array:
     """Times as plain numbers that compare across units and zones."""
-    if isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
-        return np.asarray(times.as_unit("us").asi8)
-    return times.to_numpy()
+    return clock_of(times.as_unit("us") if isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex) else times)

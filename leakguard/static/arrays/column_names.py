@@ -8,7 +8,7 @@ from typing import Any
 
 from leakguard.static.domain.data import Column, Data
 from leakguard.static.domain.picks import Pick
-from leakguard.static.domain.values import HOLE, Items, Native, Site, Stream, Unknown, Value, key_of
+from leakguard.static.domain.values import HOLE, Items, Native, Site, Stream, Unknown, Value, is_known_text, key_of
 
 _QUICK_PATTERN = re.compile(
     r"(?:(?:[\w^$|.: -]|\\[dw. -])*+(?<=[\w.])[*+?]){0,2}(?:[\w^$|.: -]|\\[dw. -])*+"
@@ -42,10 +42,7 @@ class OtherNames(Value):
         return self if name in ("lower", "upper", "strip", "replace", "title") else Unknown(at)
 
     def passing(self, method: str, argument: Any) -> NameCondition | None:
-        known = all(
-            isinstance(text, str) and HOLE not in text
-            for text in (argument if isinstance(argument, tuple) else [argument])
-        )
+        known = all(map(is_known_text, argument if isinstance(argument, tuple) else [argument]))
         return NameCondition(self, lambda name: getattr(name, method)(argument)) if known else None
 
     def call(self, call: Any) -> Any:

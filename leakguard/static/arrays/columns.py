@@ -11,7 +11,7 @@ from leakguard.static.domain.affine import ONE, SIZE, ZERO, Affine, fresh
 from leakguard.static.domain.data import COLUMNS, Column, Data, new_axis
 from leakguard.static.domain.picks import Pick
 from leakguard.static.domain.reach import Read, distinct
-from leakguard.static.domain.values import HOLE, Items, Unknown, Value, number_of
+from leakguard.static.domain.values import HOLE, Items, Unknown, Value, is_known_text, number_of
 
 WIDEST_FRAME = 400  # columns that are followed one by one
 
@@ -47,9 +47,11 @@ def named(data: Data, name: Any) -> list[Column]:
     exact = [column for column in data.columns if column.name == name]
     found = exact[:1] or [column for column in data.columns if same_name(column.name, name)]
     if found:
-        return [column.present() for column in exact[:1] if _is_literal(name)] or [_matched_by(name, c) for c in found]
+        return [column.present() for column in exact[:1] if is_known_text(name)] or [
+            _matched_by(name, c) for c in found
+        ]
     rest = [c for c in data.columns if c.name is None and not (c.pick and name in c.pick.dropped)]
-    guessed = [] if _is_literal(name) else [c for c in data.columns if c.name is not None]
+    guessed = [] if is_known_text(name) else [c for c in data.columns if c.name is not None]
     if not rest:
         guessed = list(data.columns)
     elif (
@@ -67,14 +69,10 @@ def named(data: Data, name: Any) -> list[Column]:
 
 def _matched_by(name: Any, column: Column) -> Column:
     """`load_mean`, of the columns that `add_suffix("_mean")` named, is the one that was `load`."""
-    if not (_is_literal(name) and column.wide and column.name.count(HOLE) == 1) or column.pick in (None, UNTOLD):
+    if not (is_known_text(name) and column.wide and column.name.count(HOLE) == 1) or column.pick in (None, UNTOLD):
         return column
     prefix, suffix = column.name.split(HOLE)
     return _narrowed(column, Pick(name=name.removeprefix(prefix).removesuffix(suffix)), False)._replace(name=name)
-
-
-def _is_literal(name: Any) -> bool:
-    return isinstance(name, str) and HOLE not in name
 
 
 def _others(data: Data, names: OtherNames) -> list[Column]:

@@ -149,11 +149,8 @@ def lost(at: Site, inputs: list[Any], length: Affine | None = None) -> Data:
 def _smoothings(data: Data) -> list[Step]:
     """The fills and filters of a whole series that an array holds. Of a frame, the call may use other columns."""
     reads = [read for read in data.reads if read.sure and not read.statistic and not read.is_date]
-    found = [
-        [s.step for s in r.spreads if s.step.kind in ("fill", "filter") and s.ahead is None and not s.limit.variables]
-        for r in reads
-    ]
-    return [] if data.is_frame and not all(found) else [steps[0] for steps in found if steps][:1]
+    found = [read.smoothing for read in reads]
+    return [] if data.is_frame and not all(found) else [step for step in found if step][:1]
 
 
 def stack(entries: list[Any], at: Site) -> Data:

@@ -77,8 +77,10 @@ def on_rows(data: Data, place: int, key: Any, at: Site) -> Data:
         parts = frozenset(part for read in key.reads for part in read.within) if isinstance(key, Data) else frozenset()
         start = rows.from_start(position, data.axes[place].length)
         found = rows.replace_axis(rows.tagged(data, place, parts), place, [], start)
-        tests = frozenset(part for read in data.reads for part in read.within if not part.random)
-        if tests and found.counter is not None and not position.terms:  # the first row that passes may be any row
+        if found.counter is None or position.terms:
+            return found
+        if tests := frozenset(part for read in data.reads for part in read.within if not part.random):
+            # The first row that passes may be any row.
             found.counter = at.vm.remember(("found", tests, position), lambda: fresh(CUT))
         return found
     if isinstance(key, Unknown) and sum(source.counter is not None for source in sources_of(key)) > 1:

@@ -45,22 +45,19 @@ class Rows(NamedTuple):
 
     def _reaches(self, other: Rows, at_least: int) -> bool:
         share = other.last.weight(*self.last.terms) if len(self.last.terms) == len(other.last.terms) == 1 else 0
-        inside = self.last == self.table.length - 1 and 0 < share < 1  # it ends at a fraction of the table
-        return inside or _not_before(self.last, other.first, other.last, at_least)
+        if self.last == self.table.length - 1 and 0 < share < 1:  # the other ends at a fraction of the table
+            return True
+        gap = bound(self.last - other.first, upward=True)
+        if not gap.terms:
+            return gap.const >= at_least - 1
+        if sometimes(self.last - other.last + 1):
+            return True
+        # `x[:-24]` against `x[120:]` depends on the length of the file.
+        comparable = self.last.is_large == other.first.is_large or always(-other.first + WARM_UP // 4) is True
+        return comparable and sometimes(gap) is True
 
     def overlaps(self, other: Rows) -> bool:
         return (self.may_hold(other) or other.may_hold(self)) and self.meets(other)
-
-
-def _not_before(last: Affine, other_first: Affine, other_last: Affine, at_least: int) -> bool:
-    gap = bound(last - other_first, upward=True)
-    if not gap.terms:
-        return gap.const >= at_least - 1
-    if sometimes(last - other_last + 1):
-        return True
-    # `x[:-24]` against `x[120:]` depends on the length of the file.
-    comparable = last.is_large == other_first.is_large or always(-other_first + WARM_UP // 4) is True
-    return comparable and sometimes(gap) is True
 
 
 def span_of(read: Read) -> Rows:
@@ -179,8 +176,8 @@ class Holdout:
             truth, tables = target_rows(scoring.truth), {own.table for own in trained}
             truth = [rows for rows in truth if rows.table in tables or rows.table.kind not in ("lost", "parameter")]
             known = any(rows.table in tables for rows in truth)
-            given = [part for data in run.inputs[:1] for read in own_reads(data)[:1] for part in read.within]
-            folds = {part for part in given if part.random and part.side is not None}  # of out-of-fold predictions
+            # The folds of out-of-fold predictions.
+            folds = {part for part in _input_parts(run) if part.random and part.side is not None}
             truth = [rows._replace(within=rows.within | folds) for rows in truth]
             if truth and (same_pass or (one_model and not moves)) and (known or not self._predicted(run, training)):
                 return truth
@@ -250,12 +247,13 @@ class Holdout:
 
     def held_inputs(self, evaluation: Evaluation) -> list[Rows]:
         """The held-out rows of the inputs' own table, where the labels come from another."""
-        given, trained = evaluation.run.inputs[:1], evaluation.training.inputs[:1]
-        tested, seen = ([rows for data in arrays for rows in predicted_rows(data, 0)] for arrays in (given, trained))
-        if len(tested) != 1 or len(seen) != 1 or any(rows.table is seen[0].table for rows in evaluation.rows):
+        seen = [rows for data in evaluation.training.inputs[:1] for rows in predicted_rows(data, 0)]
+        if len(seen) != 1 or seen[0].table.kind == "lost" or any(r.table is seen[0].table for r in evaluation.rows):
             return []
-        apart = tested[0].table is seen[0].table and not tested[0].overlaps(seen[0])
-        return tested if apart and seen[0].table.kind != "lost" else []
+        tested = [rows for data in evaluation.run.inputs[:1] for rows in predicted_rows(data, 0)]
+        return (
+            tested if len(tested) == 1 and tested[0].table is seen[0].table and not tested[0].overlaps(seen[0]) else []
+        )
 
     def drawn_by(self, evaluation: Evaluation) -> set[Site]:
         """The shuffles that divided the evaluated rows from the training rows."""
@@ -350,8 +348,8 @@ def _counters(spans: list[Rows]) -> set[Symbol]:
     return {symbol for rows in spans for symbol in (*rows.first.variables, *rows.last.variables)}
 
 
-def _input_parts(training: Training) -> frozenset[Part]:
-    return frozenset(part for data in training.inputs[:1] for read in own_reads(data)[:1] for part in read.within)
+def _input_parts(use: Training | Run) -> frozenset[Part]:
+    return frozenset(part for data in use.inputs[:1] for read in own_reads(data)[:1] for part in read.within)
 
 
 def _training_rows(training: Training) -> list[Rows]:

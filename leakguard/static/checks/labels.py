@@ -11,7 +11,7 @@ from leakguard.static.domain.affine import ZERO, Affine, always, bound
 from leakguard.static.domain.data import SAMPLES, Axis, Column, Data
 from leakguard.static.domain.facts import Fact, Training
 from leakguard.static.domain.picks import Pick
-from leakguard.static.domain.reach import BACKWARD, Read, Spread, Table
+from leakguard.static.domain.reach import BACKWARD, DATA_SPREADS, Read, Spread, Table
 
 
 class Label(NamedTuple):
@@ -86,10 +86,11 @@ def _labels(column: Column, index: int, axes: list[Axis]) -> list[Label]:
         row = last_row(latest)
         earliest = last_row(main) if sure and column.pick is not UNTOLD else earliest_of([r.first for r in reads])
         picks = list(dict.fromkeys(read.pick for read in sure or reads if last_row(read) == last_row(main)))
-        start = earliest_of([read.first for read in sure if read.pick in picks]) if sure else None
-        found.append(Label(main if last_row(main) == row else latest, row, picks, earliest, index, start))
         if column.width and sure and not main.steps_of("feature", "derived"):  # each of its rows is a target
-            found[-1:] = [Label(main, main.first, picks, main.first, ~index), Label(main, row, picks, row, index)]
+            found += [Label(main, main.first, picks, main.first, ~index), Label(main, row, picks, row, index)]
+        else:
+            start = earliest_of([read.first for read in sure if read.pick in picks]) if sure else None
+            found.append(Label(main if last_row(main) == row else latest, row, picks, earliest, index, start))
     return found
 
 
@@ -135,7 +136,7 @@ def orient(facts: list[Fact]) -> None:
         if read.table not in backward:
             return read
         end = read.table.length - 1
-        ahead = [s for s in read.spreads if s.step.kind in ("fill", "filter") and s.step.detail is not BACKWARD]
+        ahead = [s for s in read.spreads if s.step.kind in DATA_SPREADS and s.step.detail is not BACKWARD]
         spreads = tuple(Spread(s.step, s.ahead, end) for s in ahead)
         steps = tuple(s._replace(kind="feature") if s.detail is BACKWARD else s for s in read.steps)
         return read._replace(first=end - read.last, last=end - read.first, spreads=spreads, steps=steps)

@@ -11,9 +11,7 @@ from leakguard.static.arrays.column_names import UNTOLD
 from leakguard.static.checks.labels import Label, constant, holds_samples, labels_of, moving_axes, over, own_reads
 from leakguard.static.domain.affine import SHORTEST_TABLE, ZERO, Affine, always, bound, sometimes
 from leakguard.static.domain.data import SAMPLES, Axis, Data
-from leakguard.static.domain.reach import Read, Step, Table
-
-DATA_SPREADS = ("fill", "filter")
+from leakguard.static.domain.reach import DATA_SPREADS, Read, Step, Table
 
 
 class Leak(NamedTuple):
@@ -114,16 +112,8 @@ class Comparison:
                 stepwise = [each for each in judged if any(each[0].row.weight(axis.symbol) for axis in self.steps)]
                 self.leaks += [leak for _, on_target, _ in stepwise or judged for leak in on_target]
         for read in self.reads:  # a fill or filter on another table reads ahead of whatever it is joined to
-            unbounded = next(
-                (
-                    s.step
-                    for s in read.spreads
-                    if s.step.kind in DATA_SPREADS and s.ahead is None and not s.limit.variables
-                ),
-                None,
-            )
             if (
-                unbounded
+                (unbounded := read.smoothing)
                 and self.sample
                 and read.moves_with(self.sample.symbol)
                 and read.table not in final

@@ -8,21 +8,13 @@ from leakguard.findings import Finding, Fit, Verdict
 from leakguard.static.arrays.layers import as_steps
 from leakguard.static.checks.holdout import Rows, span_of
 from leakguard.static.checks.labels import Label, holds_samples, labels_of, moving_axes, over, own_reads
-from leakguard.static.checks.lookahead import (
-    DATA_SPREADS,
-    Comparison,
-    Geometry,
-    Leak,
-    geometry,
-    is_identity,
-    reconstructs,
-)
+from leakguard.static.checks.lookahead import Comparison, Geometry, Leak, geometry, is_identity, reconstructs
 from leakguard.static.checks.splits import Splits
 from leakguard.static.checks.wording import Place, cause_of, describe
 from leakguard.static.domain.affine import ZERO, Affine, always
 from leakguard.static.domain.data import LONGEST_SEQUENCE, Axis, Data
-from leakguard.static.domain.facts import Pair, Scoring, Training
-from leakguard.static.domain.reach import Read
+from leakguard.static.domain.facts import Pair, Training
+from leakguard.static.domain.reach import DATA_SPREADS, Read
 from leakguard.static.domain.values import Site
 
 MOST_TESTS = 6  # evaluations of one model whose own samples are judged
@@ -63,11 +55,10 @@ class Judgement:
         paired = len(outputs) == len(self.targets) > 1
         pairs = zip(outputs, self.targets, strict=True) if paired else ((o, t) for o in outputs for t in self.targets)
         self.comparisons = [] if self.reconstructs else [Comparison(*pair).run() for pair in pairs]
-        if not any(each.per_step for each in self.comparisons) and any(r.steps_of("strided") for r in self.reads):
+        once_a_sample = self.comparisons and not any(each.per_step for each in self.comparisons)
+        if once_a_sample and any(read.steps_of("strided") for read in self.reads):
             # Pooling may drop the last steps, but a window that holds its target is not honest by that accident.
-            self.comparisons += [
-                Comparison(data, self.targets[0], True).run() for data in self.inputs if self.comparisons
-            ]
+            self.comparisons += [Comparison(data, self.targets[0], True).run() for data in self.inputs]
         held = [rows for each in splits.holdout.evaluations[training] for rows in splits.held[id(each)]]
         self.is_drawn = not self.is_text and any(part.random for rows in held for part in rows.within)
         self.findings: list[Finding] = []
@@ -104,23 +95,22 @@ class Judgement:
 
     def _lookahead_in_tests(self, splits: Splits) -> list[Finding]:
         """The held-out samples may be prepared by other code than the training samples."""
-        if (
-            self.reconstructs
-            or self.is_text
-            or self.training.forecaster
-            or any(map(self._may_hold_target, self.inputs))
-        ):
+        if self.reconstructs or self.is_text or self.training.forecaster:
             return []
-        for evaluation in splits.holdout.evaluations[self.training][:MOST_TESTS]:
-            scoring, given = evaluation.scoring, evaluation.run.inputs
-            if scoring is None or scoring.truth is None or not given or not splits.held[id(evaluation)]:
-                continue
-            pair = Comparison(given[0], scoring.truth, by_sample_only=True).run()
-            shape = geometry(given[:1], scoring.truth) if pair.leaks else self.shape
+        tests = [
+            (each.scoring, each.run.inputs[0], each.scoring.truth)
+            for each in splits.holdout.evaluations[self.training][:MOST_TESTS]
+            if each.scoring and each.scoring.truth and each.run.inputs and splits.held[id(each)]
+        ]
+        if not tests or any(map(self._may_hold_target, self.inputs)):
+            return []
+        for scoring, given, truth in tests:
+            pair = Comparison(given, truth, by_sample_only=True).run()
+            shape = geometry([given], truth) if pair.leaks else self.shape
             # A prediction may be compared with any row, and a pipeline may drop columns of the target's.
             paired = scoring.predicted is None and self.windowed and shape.last_input is not None
             leaks = [leak for leak in pair.leaks if leak.via or paired]
-            if leaks and pair.sample and _lines_up(scoring, given[0]):
+            if leaks and pair.sample and _lines_up(given, scoring.predicted, truth):
                 return findings_for(leaks, self.windowed, pair.reads, shape, (scoring.at, "scored here"))
         return []
 
@@ -221,15 +211,14 @@ def _clock_column(reads: list[Read]) -> str | None:
     return min(filter(CLOCK_NAME.fullmatch, names), default=None)
 
 
-def _lines_up(scoring: Scoring, inputs: Data) -> bool:
+def _lines_up(inputs: Data, predicted: Data | None, truth: Data) -> bool:
     """Each sample is scored against the truth at its own position: nothing was cut off or added on the way."""
-    if scoring.truth is None:
+    if len({axis.length for data in (inputs, truth) for axis in moving_axes(data)[:1]}) != 1:
         return False
-    lengths = {axis.length for data in (inputs, scoring.truth) for axis in moving_axes(data)[:1]}
-    if scoring.predicted is None:
-        return len(lengths) == 1
-    ends = [geometry([data], scoring.truth).last_input for data in (inputs, scoring.predicted)]
-    return len(lengths) == 1 and ends[0] == ends[1] and all(read.run for read in own_reads(scoring.predicted))
+    if predicted is None:
+        return True
+    ends = [geometry([data], truth).last_input for data in (inputs, predicted)]
+    return ends[0] == ends[1] and all(read.run for read in own_reads(predicted))
 
 
 def _reads_neighbours(inputs: Data, target: Data) -> bool:

@@ -10,7 +10,7 @@ from leakguard.geometry import Timeline
 from leakguard.static.checks.lookahead import Leak
 from leakguard.static.domain.affine import always
 from leakguard.static.domain.reach import Read, Step
-from leakguard.static.domain.values import HOLE, Site
+from leakguard.static.domain.values import Site, is_known_text
 
 Place = tuple[Site, str]
 FIXES = {
@@ -66,7 +66,7 @@ def cause_of(leak: Leak, windowed: bool, inputs: list[Read]) -> tuple[str, Step 
 
 def column_name(read: Read) -> str:
     name = read.pick.name
-    known = isinstance(name, str) and HOLE not in name and not name.startswith(("generated ", "field "))
+    known = is_known_text(name) and not name.startswith(("generated ", "field "))
     return f"`{name}`" if known else "the series"
 
 

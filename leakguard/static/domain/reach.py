@@ -11,6 +11,7 @@ from leakguard.static.domain.values import Site
 
 MOST_READS = 96  # in one column; past that, the rest become doubtful rather than slow
 BACKWARD = object()  # on a filter that reads ahead only if its table runs oldest first
+DATA_SPREADS = ("fill", "filter")  # the other spreads are a model's layers, or padding
 MOST_STEPS = 5  # of one kind
 
 
@@ -120,6 +121,12 @@ class Read(NamedTuple):
     def as_wait(self) -> Read:
         """The time between two events is not known in advance, as a calendar is."""
         return self._replace(calendar=False, pick=Pick(name="the time between rows"))
+
+    @property
+    def smoothing(self) -> Step | None:
+        """The first fill or filter that may read any later row of the whole series."""
+        unbounded = (s.step for s in self.spreads if s.ahead is None and not s.limit.variables)
+        return next((step for step in unbounded if step.kind in DATA_SPREADS), None)
 
     def doubted(self) -> Read:
         return self._replace(sure=False, absent=False)

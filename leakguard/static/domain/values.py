@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from leakguard.findings import Location
 from leakguard.static.domain.affine import LENGTH, ONE, SIZE, ZERO, Affine, Symbol, fresh, plain
@@ -332,6 +332,10 @@ def reachable(value: Any, limit: int = 200) -> Iterator[Any]:
                 if isinstance(part, Value) and id(part) not in seen:
                     seen.add(id(part))
                     queue.append(part)
+
+
+def is_known_text(value: Any) -> TypeGuard[str]:
+    return isinstance(value, str) and HOLE not in value
 
 
 def number_of(value: Any) -> Affine | None:

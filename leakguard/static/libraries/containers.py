@@ -17,6 +17,7 @@ from leakguard.static.domain.values import (
     Site,
     Stream,
     Unknown,
+    is_known_text,
     key_of,
     pack,
 )
@@ -66,7 +67,7 @@ def _other_names(names: Items, call: Call) -> Any:
         )
     form = {"contains": "{}", "match": "^{}", "startswith": "^{}", "endswith": "{}$"}.get(call.name)
     text = call.arg(0, "pat") if form and call.option("case") is not False else None
-    if form and is_literal(text) and isinstance(text, str):
+    if form and is_known_text(text):
         test = name_pattern(form.format(re.escape(text) if call.name.endswith("with") else text))
         return NameTest([], True, test) if test else Unknown(call.at, [names])
     doubted = names.like(list(names.entries))
@@ -164,7 +165,7 @@ def _index(call: Call) -> Any:
         if all(map(is_constant, items.entries[:position])):
             return position
     scoring.computed_from_score(call)
-    return Position(call.at, value) if isinstance(value, str) and is_literal(value) else Unknown(call.at)
+    return Position(call.at, value) if is_known_text(value) else Unknown(call.at)
 
 
 @lists.define("reverse")

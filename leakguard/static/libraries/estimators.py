@@ -76,9 +76,9 @@ class Transformer(Value):
 
     def do_transform(self, call: Call) -> Any:
         data = to_data(call.arg(0, *INPUT_NAMES, "y"), call.at)
-        for given, seen in zip(data.reads, self.learned[:1], strict=False):
-            if given.table is seen.table and always(bound(given.first, upward=False) - seen.last - 1):
-                SetAside(call.at, seen.statistic)
+        given, seen = next(data.reads, None), next(iter(self.learned), None)
+        if given and seen and given.table is seen.table and always(bound(given.first, upward=False) - seen.last - 1):
+            SetAside(call.at, seen.statistic)
         data = data.mixed() if self.mixes else timing.filled(data) if self.fills else data
         result = self.kept(data).also(self.learned)
         result.pandas = False

@@ -10,7 +10,18 @@ from leakguard.static.arrays.convert import sources_of, to_data
 from leakguard.static.domain.affine import ONE, Affine
 from leakguard.static.domain.data import COLUMNS, Column, Data, new_axis
 from leakguard.static.domain.reach import Step
-from leakguard.static.domain.values import HOLE, Call, Items, Native, Record, Site, Unknown, Value, pack, size_of
+from leakguard.static.domain.values import (
+    Call,
+    Items,
+    Native,
+    Record,
+    Site,
+    Unknown,
+    Value,
+    is_known_text,
+    pack,
+    size_of,
+)
 from leakguard.static.libraries import scoring, sklearn, tensors
 from leakguard.static.libraries.estimators import Estimator, continuation
 from leakguard.static.libraries.registry import Names
@@ -97,7 +108,7 @@ class Formula(Estimator):
         self.formula, self.table = call.arg(0, "formula"), call.arg(1, "data")
 
     def do_fit(self, call: Call) -> Any:
-        sides = self.formula.split("~") if isinstance(self.formula, str) and HOLE not in self.formula else []
+        sides = self.formula.split("~") if is_known_text(self.formula) else []
         if len(sides) != 2:
             return super().do_fit(Call([Unknown(call.at, [self.table]) for _ in "xy"], {}, call.at))
         table = to_data(self.table, call.at)

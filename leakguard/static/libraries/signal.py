@@ -224,11 +224,12 @@ def _fit_distribution(call: Call) -> Any:
     return Items([Stream(fresh(SIZE) + 1, lambda position: parameter)], "tuple")
 
 
+DISTRIBUTION_METHODS = {"fit": _fit_distribution, **dict.fromkeys(("cdf", "pdf", "ppf", "sf"), tensors.combine)}
+
+
 def _by_package(qualified: str) -> Handler | None:
     if qualified.startswith("scipy.stats.") and qualified.count(".") == 3:  # a method of a distribution
-        return {"fit": _fit_distribution, **dict.fromkeys(("cdf", "pdf", "ppf", "sf"), tensors.combine)}.get(
-            qualified.rpartition(".")[2]
-        )
+        return DISTRIBUTION_METHODS.get(qualified.rpartition(".")[2])
     if qualified.startswith("ta.") and qualified.endswith(".MACD"):
         return lambda call: _indicator(Call(call.args, call.kwargs, call.at, "Macd"))
     return _indicator if qualified.partition(".")[0] in ("talib", "ta", "pandas_ta") else None

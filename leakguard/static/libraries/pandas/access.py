@@ -95,9 +95,10 @@ def item(data: Data, key: Any, at: Site) -> Any:
         data = as_table(data)
     if dates.is_date(key) and all(column.name != key for column in data.columns):
         return by_label(data, key, at)
-    labelled = any(read.steps_of("index", "bar") for read in data.reads)
-    if isinstance(key, slice) and not all(end is None or _is_position(end, labelled) for end in (key.start, key.stop)):
-        return by_label(data, key, at)
+    if isinstance(key, slice):
+        labelled = any(read.steps_of("index", "bar") for read in data.reads)
+        if not all(end is None or _is_position(end, labelled) for end in (key.start, key.stop)):
+            return by_label(data, key, at)
     surely_frame = data.column_axis is not None and data.axes[data.column_axis].kind == COLUMNS
     if data.column_axis is not None and _is_names(key) and (surely_frame or not isinstance(key, int | Unknown)):
         return _select(data, key)

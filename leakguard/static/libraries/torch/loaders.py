@@ -78,10 +78,9 @@ class Loader(Value):
 
     def entries_for(self, at: Site) -> list[Any]:
         if self.whole is None:
-            unknown = isinstance(self.dataset, Unknown) and self.dataset.data is None
-            samples = Items(at.vm.entries(self.dataset, at))
-            if unknown:
+            if isinstance(self.dataset, Unknown) and self.dataset.data is None:
                 self.whole = Unknown(at, [self.dataset])
             else:
+                samples = Items(at.vm.entries(self.dataset, at))
                 self.whole = at.vm.apply(self.collate, [samples], at) if self.collate else collate(samples.entries, at)
         return [each_array(self.whole, shapes.as_samples)]
